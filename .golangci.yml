@@ -1,0 +1,10 @@
+version: "2"
+run:
+  build-tags: [kafka, deploy]
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, gocritic, intrange, misspell, modernize, nilerr, unconvert, unparam, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,60 @@
+// Package record holds the words that the other packages share: a record, and
+// a position in a topic.
+package record
+
+import "github.com/twmb/franz-go/pkg/kgo"
+
+const (
+	// AnyPartition leaves the choice of partition to the partitioner.
+	AnyPartition int32 = -1
+	// NoTimestamp asks for the time of writing.
+	NoTimestamp int64 = -1
+)
+
+// Header is the Kafka client's own type, so that headers cross over uncopied.
+type Header = kgo.RecordHeader
+
+// Record is one Kafka record, on its way in or out.
+//
+// In Key, Value and a header's Value, nil is null and any other slice, even an
+// empty one, is bytes. Copy them with bytes.Clone, which keeps the difference.
+// A record that was read is shared between readers and must not be changed.
+type Record struct {
+	Key, Value []byte
+	Headers    []Header
+	Timestamp  int64 // milliseconds since the epoch
+	Offset     int64
+	Partition  int32
+	Epoch      int32 // of the leader that stored it
+
+	// Place is the record's line, or its index, in the request that brought it.
+	Place int
+	// Decoded is set on a copy whose key or value was read through a schema.
+	Decoded *Decoded
+	// JSON is the record's default JSON form, if someone has rendered it for
+	// many readers to share. Clear it in a copy that differs.
+	JSON []byte
+}
+
+// Decoded says what came of reading a record through its schemas.
+type Decoded struct{ Key, Value Decoding }
+
+// Decoding describes a key or a value. With a SchemaID and no Error, the bytes
+// are compact JSON. With an Error, they are as stored. With neither, no schema
+// was involved.
+type Decoding struct {
+	SchemaID int
+	Error    string
+}
+
+// IsTombstone reports whether the value is null. An empty value is not.
+func (r *Record) IsTombstone() bool { return r.Value == nil }
+
+// Size is the number of bytes in the key, the value and the headers.
+func (r *Record) Size() int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Key) + len(h.Value)
+	}
+	return n
+}
