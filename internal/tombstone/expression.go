@@ -1,0 +1,122 @@
+package tombstone
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/checker"
+	"cel.dev/cel-go/common/types"
+
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+const (
+	maxExpressionLength = 2048    // characters
+	maxExpressionDepth  = 64      // of nested terms
+	maxRegexSize        = 1000    // instructions of a compiled regular expression
+	maxExpressionCost   = 100_000 // CEL's units, about one a step, for each record
+)
+
+// environment is built on first use: most gateways never pay for its memory.
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable("key", cel.DynType),
+		cel.Variable("value", cel.DynType),
+		cel.Variable("headers", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("partition", cel.IntType),
+		cel.Variable("offset", cel.IntType),
+		cel.Variable("timestamp", cel.TimestampType),
+		cel.Variable("tombstone", cel.BoolType),
+		cel.CrossTypeNumericComparisons(true),
+		// Otherwise has(value.plan) is false for a tombstone, and hides the delete.
+		cel.EnableErrorOnBadPresenceTest(true),
+		cel.ParserRecursionLimit(maxExpressionDepth),
+		cel.RegexProgramSizeLimit(maxRegexSize),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals()),
+	)
+})
+
+// expression is a compiled CEL condition. Goroutines may share it.
+type expression struct {
+	source  string
+	program cel.Program
+	reads   *projection // of the value
+}
+
+// compile returns a problem.InvalidFilter if the fault is in source.
+func compile(source string) (*expression, error) {
+	if n := utf8.RuneCountInString(source); n > maxExpressionLength {
+		return nil, faultAt(maxExpressionLength+1, "it has %d characters; shorten it to %d", n, maxExpressionLength)
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, fmt.Errorf("set up CEL: %w", err)
+	}
+	tree, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, firstFault(source, issues)
+	}
+	if result := tree.OutputType(); result.Kind() != types.BoolKind && result.Kind() != types.DynKind {
+		return nil, faultAt(1, "its result is of type %s; compare it with something, to give true or false", result)
+	}
+	cost, err := env.EstimateCost(tree, anySize{})
+	if err != nil {
+		return nil, fmt.Errorf("estimate an expression's cost: %w", err)
+	}
+	if cost.Min > maxExpressionCost {
+		return nil, faultAt(1, "it costs at least %d for each record and the limit is %d; use fewer nested loops", cost.Min, maxExpressionCost)
+	}
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	// Metering is slow, so it is left off where no record could reach the limit.
+	if cost.Max > maxExpressionCost {
+		options = append(options, cel.CostLimit(maxExpressionCost))
+	}
+	program, err := env.Program(tree, options...)
+	if err != nil {
+		return nil, faultAt(1, "%v", err)
+	}
+	return &expression{source, program, projectionOf(tree.NativeRep())}, nil
+}
+
+// eval reports whether the condition holds for r; ok is false if that cannot be
+// told. CEL's reason goes no further, since it may quote the record.
+func (e *expression) eval(r *record.Record, vars *variables) (holds, ok bool) {
+	vars.bind(r, e.reads)
+	result, _, _ := e.program.Eval(vars)
+	vars.bind(nil, nil)
+	truth, ok := result.(types.Bool)
+	return bool(truth), ok
+}
+
+// firstFault counts columns through the whole of source, line breaks included.
+func firstFault(source string, issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	column := max(first.Location.Column(), 0) + 1
+	for i, line := range strings.SplitAfter(source, "\n") {
+		if i+1 < first.Location.Line() {
+			column += utf8.RuneCountInString(line)
+		}
+	}
+	message := strings.TrimSuffix(first.Message, " (in container '')")
+	if strings.HasPrefix(message, "undeclared reference") {
+		message += "; the variables are key, value, headers, partition, offset, timestamp and tombstone, and text goes in quotes"
+	}
+	return faultAt(column, "%s", message)
+}
+
+func faultAt(column int, format string, args ...any) error {
+	return problem.InvalidFilter.New("bad expression at column %d: %s", column, fmt.Sprintf(format, args...)).With("column", column)
+}
+
+// anySize tells CEL's cost estimator that records may be of any size.
+type anySize struct{}
+
+func (anySize) EstimateSize(checker.AstNode) *checker.SizeEstimate { return nil }
+
+func (anySize) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+	return nil
+}

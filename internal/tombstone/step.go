@@ -1,0 +1,61 @@
+package tombstone
+
+import "nullgate/internal/record"
+
+// The types of transform and of predicate, by their simple names.
+const (
+	typeFilter  = "Filter"
+	typeHandler = "TombstoneHandler"
+
+	typeTopicNameMatches  = "TopicNameMatches"
+	typeHasHeaderKey      = "HasHeaderKey"
+	typeRecordIsTombstone = "RecordIsTombstone"
+	typeExpression        = "Expression"
+)
+
+// Step is one transform in an operator's chain.
+type Step struct {
+	Name        string `json:"name"`        // its alias in the file
+	Type        string `json:"type"`        // Filter or TombstoneHandler
+	Description string `json:"description"` // what it does, in plain words
+
+	behavior Behavior   // of a TombstoneHandler
+	when     *predicate // nil means always
+	negate   bool
+}
+
+// predicate is a condition on a step. Its type says which other field is set.
+type predicate struct {
+	typ        string
+	topics     *pattern
+	header     string
+	expression *expression
+}
+
+// reaches reports whether the step can apply to any record of the topic.
+func (s *Step) reaches(topic string) bool {
+	return s.when == nil || s.when.typ != typeTopicNameMatches || s.when.topics.matches(topic) != s.negate
+}
+
+// applies reports whether the step's condition holds for r, whose topic it reaches.
+func (s *Step) applies(r *record.Record, vars *variables) bool {
+	if s.when == nil {
+		return true
+	}
+	switch s.when.typ {
+	case typeRecordIsTombstone:
+		return r.IsTombstone() != s.negate
+	case typeHasHeaderKey:
+		return headerFilter{name: s.when.header}.matches(r) != s.negate
+	case typeExpression:
+		// Negated or not, a record that cannot be judged does not slip past.
+		holds, ok := s.when.expression.eval(r, vars)
+		return !ok || holds != s.negate
+	default:
+		return true
+	}
+}
+
+func (s *Step) hides(r *record.Record, vars *variables) bool {
+	return s.Type == typeFilter && s.applies(r, vars)
+}

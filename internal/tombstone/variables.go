@@ -1,0 +1,81 @@
+package tombstone
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"nullgate/internal/record"
+)
+
+// variables shows one record at a time to an expression. Each variable is made
+// when it is first asked for.
+type variables struct {
+	record *record.Record
+	reads  *projection
+	parser valueParser
+
+	key, value, headers any
+}
+
+func (v *variables) bind(r *record.Record, reads *projection) {
+	v.record, v.reads = r, reads
+	v.key, v.value, v.headers = nil, nil, nil
+}
+
+// ResolveName implements cel.Activation.
+func (v *variables) ResolveName(name string) (any, bool) {
+	r := v.record
+	switch name {
+	case "key":
+		if v.key == nil {
+			v.key = plain(r.Key)
+		}
+		return v.key, true
+	case "value":
+		if v.value == nil {
+			v.value = v.parser.parse(r.Value, v.reads)
+		}
+		return v.value, true
+	case "headers":
+		if v.headers == nil {
+			v.headers = lastHeaders(r.Headers)
+		}
+		return v.headers, true
+	case "partition":
+		return types.Int(r.Partition), true
+	case "offset":
+		return types.Int(r.Offset), true
+	case "timestamp":
+		return types.Timestamp{Time: time.UnixMilli(r.Timestamp).UTC()}, true
+	case "tombstone":
+		return types.Bool(r.IsTombstone()), true
+	}
+	return nil, false
+}
+
+// Parent implements cel.Activation.
+func (*variables) Parent() cel.Activation { return nil }
+
+// plain returns null, a string, or bytes if they are not text.
+func plain(data []byte) ref.Val {
+	switch {
+	case data == nil:
+		return types.NullValue
+	case utf8.Valid(data):
+		return types.String(data)
+	default:
+		return types.Bytes(data)
+	}
+}
+
+func lastHeaders(headers []record.Header) map[string]any {
+	last := make(map[string]any, len(headers))
+	for _, h := range headers {
+		last[h.Key] = plain(h.Value)
+	}
+	return last
+}
