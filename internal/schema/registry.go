@@ -1,0 +1,263 @@
+// Package schema turns JSON into Confluent's wire format and back, with the
+// Avro, Protobuf and JSON Schema schemas of a Schema Registry.
+package schema
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"nullgate/internal/problem"
+)
+
+// Registry is a caching client of a Schema Registry, safe for concurrent use.
+// Its errors are problems: SchemaNotFound, InvalidSchema or RegistryUnavailable.
+type Registry struct {
+	client  *sr.Client
+	schemas *cache[Ref, *Schema]
+	inline  *cache[inlineKey, *Schema]
+	members *cache[Ref, struct{}]
+	codecs  *cache[digest, codec]
+}
+
+// Ref names a schema: by ID if there is one, else by Subject and Version.
+// Version 0 is the latest.
+type Ref struct {
+	Subject     string
+	Version, ID int
+}
+
+func (ref Ref) String() string {
+	switch {
+	case ref.ID != 0:
+		return fmt.Sprintf("schema id %d", ref.ID)
+	case ref.Version != 0:
+		return fmt.Sprintf("version %d of subject %q", ref.Version, ref.Subject)
+	}
+	return fmt.Sprintf("subject %q", ref.Subject)
+}
+
+// possible reports whether a registry could hold such a schema.
+func (ref Ref) possible() bool {
+	if ref.ID != 0 {
+		return ref.ID > 0 && ref.ID <= math.MaxInt32
+	}
+	const longestSubject = 1024
+	return ref.Version >= 0 && ref.Version <= math.MaxInt32 &&
+		len(ref.Subject) <= longestSubject && !slices.Contains([]string{"", ".", ".."}, ref.Subject)
+}
+
+// A digest stands for a schema's source in a cache key.
+type digest [sha256.Size]byte
+
+func digestOf(source sr.Schema) digest {
+	return sha256.Sum256(fmt.Appendf(nil, "%d %#v %s", source.Type, source.References, source.Schema))
+}
+
+type inlineKey struct {
+	subject  string
+	source   digest
+	register bool
+}
+
+// Open checks the settings and contacts nobody. Without a URL it returns nil.
+func Open(config Config) (*Registry, error) {
+	if config == (Config{}) {
+		return nil, nil
+	}
+	if config.URL == "" {
+		return nil, errors.New("the --schema-registry-* settings need --schema-registry, the registry's URL")
+	}
+	client, err := config.client()
+	if err != nil {
+		return nil, err
+	}
+	return &Registry{
+		client:  client,
+		schemas: newCache[Ref, *Schema](),
+		inline:  newCache[inlineKey, *Schema](),
+		members: newCache[Ref, struct{}](),
+		codecs:  newCache[digest, codec](),
+	}, nil
+}
+
+// Check reports whether the registry answers and accepts our credentials.
+func (r *Registry) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	if _, err := r.client.Subjects(sr.WithParams(ctx, sr.Limit(1))); err != nil {
+		return unavailable(err)
+	}
+	return nil
+}
+
+// Lookup returns a schema to write with.
+func (r *Registry) Lookup(ctx context.Context, ref Ref) (*Schema, error) {
+	s, err := r.schema(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if unchecked, ok := s.codec.(uncheckedJSON); ok {
+		return nil, unchecked.reason
+	}
+	return s, nil
+}
+
+// schema returns a schema that is at least good for reading.
+func (r *Registry) schema(ctx context.Context, ref Ref) (*Schema, error) {
+	life := briefly
+	switch {
+	case !ref.possible():
+		return nil, notFound(ref.String())
+	case ref.ID != 0:
+		ref, life = Ref{ID: ref.ID}, forGood
+	case ref.Version != 0:
+		life = aWhile
+	}
+	return r.schemas.get(ctx, ref, life, func(ctx context.Context) (*Schema, error) {
+		found, err := r.fetch(ctx, ref)
+		if err != nil {
+			return nil, explain(err, ref.String())
+		}
+		codec, err := r.codec(ctx, found.Schema)
+		if err != nil {
+			return nil, err
+		}
+		return newSchema(found, codec), nil
+	})
+}
+
+func (r *Registry) fetch(ctx context.Context, ref Ref) (sr.SubjectSchema, error) {
+	const latest = -1
+	switch {
+	case ref.ID != 0:
+		source, err := r.client.SchemaByID(ctx, ref.ID)
+		return complete(sr.SubjectSchema{ID: ref.ID, Schema: source}, err)
+	case ref.Version != 0:
+		return complete(r.client.SchemaByVersion(ctx, ref.Subject, ref.Version))
+	}
+	return complete(r.client.SchemaByVersion(ctx, ref.Subject, latest))
+}
+
+// complete catches a server that answers 200 with some other JSON.
+func complete(found sr.SubjectSchema, err error) (sr.SubjectSchema, error) {
+	if err == nil && (found.ID <= 0 || found.Schema.Schema == "") {
+		err = errors.New("its answer holds no schema")
+	}
+	return found, err
+}
+
+// Holds reports whether the schema with this id is a version of the subject.
+func (r *Registry) Holds(ctx context.Context, subject string, id int) (bool, error) {
+	if !(Ref{ID: id}).possible() || !(Ref{Subject: subject}).possible() {
+		return false, nil
+	}
+	ref := Ref{Subject: subject, ID: id}
+	_, err := r.members.get(ctx, ref, aWhile, func(ctx context.Context) (held struct{}, _ error) {
+		versions, err := r.client.SchemaVersionsByID(ctx, id)
+		if err != nil {
+			return held, explain(err, ref.String())
+		}
+		if !slices.ContainsFunc(versions, func(v sr.SubjectVersion) bool { return v.Subject == subject }) {
+			return held, problem.SchemaNotFound
+		}
+		return held, nil
+	})
+	if errors.Is(err, problem.SchemaNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Find returns the version of the subject that has this text.
+func (r *Registry) Find(ctx context.Context, subject string, t Type, text string) (*Schema, error) {
+	return r.byText(ctx, subject, t, text, false)
+}
+
+// Register is Find, but adds the text as a new version if the subject lacks it.
+func (r *Registry) Register(ctx context.Context, subject string, t Type, text string) (*Schema, error) {
+	return r.byText(ctx, subject, t, text, true)
+}
+
+func (r *Registry) byText(ctx context.Context, subject string, t Type, text string, register bool) (*Schema, error) {
+	source := sr.Schema{Schema: text}
+	if err := source.Type.UnmarshalText([]byte(t)); err != nil {
+		return nil, problem.InvalidSchema.New("%v", err)
+	}
+	if !(Ref{Subject: subject}).possible() {
+		return nil, problem.InvalidSchema.New("%.80q cannot be the name of a subject", subject)
+	}
+	key := inlineKey{subject, digestOf(source), register}
+	return r.inline.get(ctx, key, aWhile, func(ctx context.Context) (*Schema, error) {
+		// Compiling comes first, so that nothing is registered that we cannot write.
+		codec, err := r.codec(ctx, source)
+		if err != nil {
+			return nil, err
+		}
+		if unchecked, ok := codec.(uncheckedJSON); ok {
+			return nil, unchecked.reason
+		}
+		found, err := complete(r.client.LookupSchema(ctx, subject, source))
+		what := fmt.Sprintf("such schema under subject %q", subject)
+		if err != nil && register && errors.Is(explain(err, what), problem.SchemaNotFound) {
+			found, err = r.add(ctx, key, source)
+		}
+		if err != nil {
+			return nil, explain(err, what)
+		}
+		return newSchema(found, codec), nil
+	})
+}
+
+// add registers a schema, and forgets the answers that this makes wrong.
+func (r *Registry) add(ctx context.Context, key inlineKey, source sr.Schema) (sr.SubjectSchema, error) {
+	const registryChooses = -1
+	id, err := r.client.RegisterSchema(ctx, key.subject, source, registryChooses, registryChooses)
+	r.schemas.forget(Ref{ID: id})
+	r.schemas.forget(Ref{Subject: key.subject})
+	r.members.forget(Ref{Subject: key.subject, ID: id})
+	r.inline.forget(inlineKey{subject: key.subject, source: key.source})
+	if err != nil {
+		return sr.SubjectSchema{}, err
+	}
+	// Only a look-up tells the version, and a lagging replica may not know it yet.
+	if found, err := r.client.LookupSchema(ctx, key.subject, source); err == nil && found.ID == id {
+		return found, nil
+	}
+	return complete(sr.SubjectSchema{Subject: key.subject, ID: id, Schema: source}, nil)
+}
+
+// explain turns the client's error into a problem. Only the registry's own
+// codes prove that something is missing: any proxy can answer 404.
+func explain(err error, what string) error {
+	if answer, ok := errors.AsType[*sr.ResponseError](err); ok {
+		switch {
+		case answer.StatusCode == http.StatusNotFound && answer.ErrorCode/100 == http.StatusNotFound:
+			return notFound(what)
+		case answer.Method == http.MethodPost && (answer.StatusCode == http.StatusConflict || answer.StatusCode == http.StatusUnprocessableEntity):
+			return problem.InvalidSchema.New("the schema registry refused the schema: %.1000s", answer.Message)
+		}
+	}
+	return unavailable(err)
+}
+
+func notFound(what string) error {
+	return problem.SchemaNotFound.New("the schema registry has no %.1100s", what)
+}
+
+func unavailable(err error) error {
+	answer, ok := errors.AsType[*sr.ResponseError](err)
+	switch {
+	case !ok:
+		return problem.RegistryUnavailable.New("the schema registry is unavailable: %v", err)
+	case answer.StatusCode == http.StatusUnauthorized, answer.StatusCode == http.StatusForbidden:
+		return problem.RegistryUnavailable.New("the schema registry refused the gateway's credentials (HTTP %d); check --schema-registry-username, -password-file or -token-file, and what that account may do", answer.StatusCode)
+	}
+	return problem.RegistryUnavailable.New("the schema registry answered HTTP %d to %s %s; try again, or check --schema-registry", answer.StatusCode, answer.Method, answer.URL)
+}
