@@ -1,6 +1,10 @@
 package tombstone
 
-import "nullgate/internal/record"
+import (
+	"strconv"
+
+	"nullgate/internal/record"
+)
 
 // The types of transform and of predicate, by their simple names.
 const (
@@ -58,4 +62,35 @@ func (s *Step) applies(r *record.Record, vars *variables) bool {
 
 func (s *Step) hides(r *record.Record, vars *variables) bool {
 	return s.Type == typeFilter && s.applies(r, vars)
+}
+
+var actions = map[Behavior]string{
+	"":     "hide every record",
+	Warn:   "drop, with a warning, every tombstone",
+	Ignore: "quietly drop every tombstone",
+	Fail:   "end the read at the first tombstone",
+	Pass:   "leave to the later steps every tombstone",
+}
+
+func (s *Step) describe() string {
+	action := actions[s.behavior]
+	if s.when == nil {
+		return action
+	}
+	either := func(plain, negated string) string {
+		if s.negate {
+			return action + " " + negated
+		}
+		return action + " " + plain
+	}
+	switch s.when.typ {
+	case typeTopicNameMatches:
+		return either("whose topic matches ", "whose topic does not match ") + s.when.topics.source
+	case typeHasHeaderKey:
+		return either("with a header ", "without a header ") + strconv.Quote(s.when.header)
+	case typeRecordIsTombstone:
+		return either("whose value is null", "whose value is not null")
+	default:
+		return either("for which this is true", "for which this is false") + " or cannot be evaluated: " + s.when.expression.source
+	}
 }
