@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -61,4 +63,44 @@ func (s *Schema) mismatch(text []byte, cause error) error {
 		return problem.SchemaMismatch.New("field %q does not fit schema %d: %.500v", field, s.ID, cause).With("field", field)
 	}
 	return problem.SchemaMismatch.New("the JSON does not fit schema %d: %.500v", s.ID, cause)
+}
+
+// faultAt gives a fault the path of the member found at a line and a column,
+// both of which count characters from 1. Line 0 is nowhere.
+func faultAt(fault error, text []byte, line, column int) error {
+	atLine, atColumn := 1, 1
+	for offset, r := range string(text) {
+		if atLine == line && atColumn == column {
+			return cmp.Or(seek(json.NewDecoder(bytes.NewReader(text)), int64(offset), fault), fault)
+		}
+		if atColumn++; r == '\n' {
+			atLine, atColumn = atLine+1, 1
+		}
+	}
+	return fault
+}
+
+// seek reads one value, and returns the located fault if offset lies inside it.
+func seek(in *json.Decoder, offset int64, fault error) error {
+	in.UseNumber()
+	opening, err := in.Token()
+	if err != nil || in.InputOffset() > offset {
+		return fault
+	}
+	if _, nested := opening.(json.Delim); !nested {
+		return nil
+	}
+	for index := 0; in.More(); index++ {
+		var step any = index
+		if opening == json.Delim('{') {
+			step, _ = in.Token() // an error comes again with the value
+		}
+		if located := seek(in, offset, fault); located != nil {
+			return within(step, located)
+		}
+	}
+	if _, err := in.Token(); err != nil || in.InputOffset() > offset {
+		return fault
+	}
+	return nil
 }

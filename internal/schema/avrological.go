@@ -1,0 +1,208 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/avro"
+)
+
+// applyLogicalType ignores one that is unknown or misplaced, as Avro prescribes.
+func (t *avroType) applyLogicalType(node *avro.SchemaNode) error {
+	if !node.OkLogicalType() {
+		return nil
+	}
+	if c, ok := clocks[node.LogicalType]; ok {
+		t.clock, t.takes = &c, stringShape|numberShape
+		t.wanted = fmt.Sprintf("a %s such as %q", node.LogicalType, c.format(nil, c.example()))
+		return nil
+	}
+	switch node.LogicalType {
+	case "decimal":
+		if node.Scale > maxDigits {
+			return fmt.Errorf("a decimal's scale may be at most %d", maxDigits)
+		}
+		t.decimal, t.takes = &decimal{node.Precision, node.Scale}, stringShape|numberShape
+		t.wanted = fmt.Sprintf("a decimal with at most %d digits before the point and %d after", node.Precision-node.Scale, node.Scale)
+	case "uuid":
+		t.uuid, t.wanted = true, `a UUID such as "123e4567-e89b-12d3-a456-426614174000"`
+	case "duration":
+		part := &avroType{kind: avroUint32, size: 4, takes: numberShape, wanted: "a whole number from 0 to 4294967295"}
+		t.kind, t.takes, t.wanted = avroRecord, objectShape|stringShape, "an object with months, days and milliseconds"
+		for i, name := range []string{"months", "days", "milliseconds"} {
+			t.fields = append(t.fields, avroField{name, part, true, make([]byte, 4)})
+			t.learn(name, i)
+		}
+	}
+	return nil
+}
+
+// A clock is a logical type that counts units of time.
+type clock struct {
+	unit   time.Duration
+	layout string
+}
+
+const (
+	day = 24 * time.Hour
+
+	timeOfDay = "15:04:05.999999999"
+	localTime = time.DateOnly + "T" + timeOfDay
+)
+
+var clocks = map[string]clock{
+	"date":                   {day, time.DateOnly},
+	"time-millis":            {time.Millisecond, timeOfDay},
+	"time-micros":            {time.Microsecond, timeOfDay},
+	"timestamp-millis":       {time.Millisecond, time.RFC3339Nano},
+	"timestamp-micros":       {time.Microsecond, time.RFC3339Nano},
+	"timestamp-nanos":        {time.Nanosecond, time.RFC3339Nano},
+	"local-timestamp-millis": {time.Millisecond, localTime},
+	"local-timestamp-micros": {time.Microsecond, localTime},
+	"local-timestamp-nanos":  {time.Nanosecond, localTime},
+}
+
+var errTooFine = errors.New("it has more digits of a second than the field keeps; round it first")
+
+func (c *clock) example() time.Time { return time.Date(2026, 1, 31, 14, 30, 0, 0, time.UTC) }
+
+func (c *clock) format(dst []byte, at time.Time) []byte { return at.AppendFormat(dst, c.layout) }
+
+func (c *clock) time(count int64) time.Time {
+	if c.unit == day {
+		return time.Unix(count*int64(day/time.Second), 0).UTC()
+	}
+	perSecond := int64(time.Second / c.unit)
+	return time.Unix(count/perSecond, count%perSecond*int64(c.unit)).UTC()
+}
+
+// writable reports whether count has a form in the clock's layout.
+func (c *clock) writable(count int64) bool {
+	if c.layout == timeOfDay {
+		return count >= 0 && count < int64(day/c.unit)
+	}
+	const year0, year10000 = -62167219200, 253402300800
+	second := c.time(count).Unix()
+	return second >= year0 && second < year10000
+}
+
+// count parses the text of a t that has a clock.
+func (t *avroType) count(text []byte) (int64, error) {
+	c, written := t.clock, string(text)
+	if date := len(time.DateOnly); len(written) > date && written[date] == ' ' {
+		written = written[:date] + "T" + written[date+1:] // RFC 3339 allows the space, and SQL writes it
+	}
+	at, err := time.Parse(c.layout, written)
+	if err != nil {
+		return 0, t.misfit()
+	}
+	if c.layout == timeOfDay {
+		at = at.AddDate(1970, 0, 0)
+	}
+	if c.unit == day {
+		return at.Unix() / int64(day/time.Second), nil
+	}
+	if at.Nanosecond()%int(c.unit) != 0 {
+		return 0, errTooFine
+	}
+	count := at.Unix()*int64(time.Second/c.unit) + int64(at.Nanosecond())/int64(c.unit)
+	if !c.time(count).Equal(at) {
+		return 0, errors.New("it is outside the years 1678 to 2261, which nanoseconds can count")
+	}
+	return count, nil
+}
+
+// A decimal is stored as its digits without the point, in two's complement.
+type decimal struct{ precision, scale int }
+
+// appendUnscaled appends a number in the fewest bytes, or in t.size for a fixed.
+func (t *avroType) appendUnscaled(dst, number []byte) ([]byte, error) {
+	mantissa, exponent, err := splitExponent(string(number))
+	if err != nil {
+		return nil, t.misfit()
+	}
+	mantissa, negative := strings.CutPrefix(mantissa, "-")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	digits := whole + fraction
+	if digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return nil, t.misfit()
+	}
+	digits = strings.TrimLeft(digits, "0")
+	significant := strings.TrimRight(digits, "0")
+	zeros := len(digits) - len(significant) + exponent - len(fraction) + t.decimal.scale
+	var n big.Int
+	if significant != "" {
+		if zeros < 0 || len(significant)+zeros > min(t.decimal.precision, maxDigits) {
+			return nil, t.misfit()
+		}
+		n.SetString(significant+strings.Repeat("0", zeros), 10)
+	}
+	if negative = negative && n.Sign() != 0; negative {
+		n.Sub(&n, big.NewInt(1)) // -n is n-1 with every bit flipped
+	}
+	size := n.BitLen()/8 + 1
+	if t.kind == avroFixed {
+		if size > t.size || t.size > maxDigits {
+			return nil, t.misfit()
+		}
+		size = t.size
+	}
+	dst = append(dst, make([]byte, size)...)
+	if stored := n.FillBytes(dst[len(dst)-size:]); negative {
+		for i := range stored {
+			stored[i] ^= 0xff
+		}
+	}
+	return dst, nil
+}
+
+func (d *decimal) appendNumber(dst, stored []byte) ([]byte, error) {
+	if len(stored) > maxDigits {
+		return nil, errTooManyDigits
+	}
+	var n big.Int
+	if n.SetBytes(stored); len(stored) > 0 && stored[0] >= 0x80 {
+		n.Sub(new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))), &n)
+		dst = append(dst, '-')
+	}
+	start := len(dst)
+	dst = n.Append(dst, 10)
+	if d.scale == 0 {
+		return dst, nil
+	}
+	for len(dst)-start <= d.scale {
+		dst = slices.Insert(dst, start, '0')
+	}
+	return slices.Insert(dst, len(dst)-d.scale, '.'), nil
+}
+
+// uuidGroups are the sizes in bytes of a UUID's parts, which hyphens divide.
+var uuidGroups = [...]int{4, 2, 2, 2, 6}
+
+func parseUUID(text []byte) (id [16]byte, ok bool) {
+	rest := id[:]
+	for _, size := range uuidGroups {
+		var group []byte
+		if group, text, ok = bytes.Cut(text, []byte("-")); len(group) != 2*size {
+			return id, false
+		}
+		if _, err := hex.Decode(rest, group); err != nil {
+			return id, false
+		}
+		rest = rest[size:]
+	}
+	return id, !ok // no hyphen follows the last part
+}
+
+func appendUUID(dst, id []byte) []byte {
+	for _, size := range uuidGroups {
+		dst, id = append(hex.AppendEncode(dst, id[:size]), '-'), id[size:]
+	}
+	return dst[:len(dst)-1]
+}

@@ -1,0 +1,128 @@
+package schema
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/go-faster/jx"
+)
+
+// union writes the branch that a tag such as {"long": 5} names, or else the
+// first that fits, and returns which.
+func (w *avroWriter) union(t *avroType, depth int) (int, error) {
+	shape := shapes(1) << w.in.Next()
+	in, out, spans := w.in, w.out, len(w.spans)
+	var closest error
+	failed := func(err error) bool {
+		if err != nil {
+			w.in, w.out, w.spans = in, out, w.spans[:spans]
+			if closest == nil || progress(err) > progress(closest) {
+				closest = err
+			}
+		}
+		return err != nil
+	}
+
+	if shape == objectShape {
+		if branch, tagged := t.tagOf(w.in); tagged && !failed(w.taggedBranch(t, branch, depth)) {
+			return branch, nil
+		}
+	}
+	for _, branch := range t.tries {
+		if t.branches[branch].takes&shape != 0 && !failed(w.branch(t, branch, depth)) {
+			return branch, nil
+		}
+	}
+	if w.effort < 0 {
+		return 0, errAmbiguous
+	}
+	if progress(closest) == 0 {
+		return 0, t.misfit()
+	}
+	return 0, closest
+}
+
+// progress ranks the failures of branches: the one that got furthest was meant.
+func progress(err error) int {
+	if located, ok := errors.AsType[*fieldError](err); ok {
+		if errors.Is(err, errUnknown) {
+			return 2 * len(located.steps)
+		}
+		return 2*len(located.steps) + 1
+	}
+	if _, plain := errors.AsType[misfit](err); plain || err == nil {
+		return 0
+	}
+	return 1
+}
+
+// tagOf peeks at whether an object's first member is named after a branch.
+func (t *avroType) tagOf(in jx.Decoder) (branch int, ok bool) {
+	members, err := in.ObjIter()
+	if err == nil && members.Next() {
+		branch, ok = t.index[string(members.Key())]
+	}
+	return branch, ok
+}
+
+func (w *avroWriter) taggedBranch(t *avroType, branch, depth int) error {
+	first := true
+	return w.in.ObjBytes(func(*jx.Decoder, []byte) error {
+		if !first {
+			return t.misfit()
+		}
+		first = false
+		return w.branch(t, branch, depth)
+	})
+}
+
+func (w *avroWriter) branch(t *avroType, branch, depth int) error {
+	w.long(int64(branch))
+	return w.value(t.branches[branch], depth)
+}
+
+// union writes a value bare, unless encoding it again would then choose
+// another branch. Such a value gets its tag, so that nothing is lost.
+func (r *avroReader) union(t *avroType, depth int) error {
+	branch, err := r.position(len(t.branches))
+	if err != nil {
+		return err
+	}
+	start := len(r.out.Buf)
+	if err := r.value(t.branches[branch], depth); err != nil {
+		return err
+	}
+	if bare := r.out.Buf[start:]; t.contested(branch, bare) && !r.chooses(t, branch, bare) {
+		r.out.Buf = append(slices.Insert(r.out.Buf, start, []byte(`{"`+t.branches[branch].name+`":`)...), '}')
+	}
+	return nil
+}
+
+// contested reports whether anything is tried before branch for such JSON.
+func (t *avroType) contested(branch int, json []byte) bool {
+	var in jx.Decoder
+	in.ResetBytes(json)
+	shape := shapes(1) << in.Next()
+	if shape == objectShape {
+		if _, tagged := t.tagOf(in); tagged {
+			return true
+		}
+	}
+	for _, earlier := range t.tries {
+		if t.branches[earlier].takes&shape != 0 {
+			return earlier != branch
+		}
+	}
+	return false
+}
+
+// chooses says no when the effort is spent, since a tag is always right.
+func (r *avroReader) chooses(t *avroType, branch int, json []byte) bool {
+	w := avroWriters.Get().(*avroWriter)
+	defer w.release()
+	w.start(nil, json)
+	w.effort = r.effort
+	chosen, err := w.union(t, 0)
+	r.effort = w.effort
+	return err == nil && chosen == branch
+}
