@@ -64,7 +64,10 @@ func (s Security) fetchToken(secret string) (*oauth2.Token, error) {
 		return nil, settingError{fmt.Errorf("--kafka-oauth-ca: %w", err)}
 	}
 	config := clientcredentials.Config{ClientID: s.OAuthClientID, ClientSecret: secret, TokenURL: s.OAuthTokenURL, Scopes: s.OAuthScopes}
-	token, err := config.Token(context.WithValue(context.Background(), oauth2.HTTPClient, client))
+	// One deadline covers both ways in which Token tries to send the secret.
+	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, client), client.Timeout)
+	defer cancel()
+	token, err := config.Token(ctx)
 	// A refusal's body is left out, since it may repeat the request's secret.
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return nil, settingError{fmt.Errorf("the token endpoint refused to give a token (%s); check --kafka-oauth-token-url, --kafka-oauth-client-id, --kafka-oauth-client-secret-file and --kafka-oauth-scopes",
