@@ -170,7 +170,7 @@ func (ours settings) predicate(prefix string) (*predicate, error) {
 }
 
 // strayText is what clings to a header's name when it is typed or pasted.
-var strayText = regexp.MustCompile(`^["'\p{Pi}]|[,;]$|\s(?:#|//)|[\pC\x{a0}]`)
+var strayText = regexp.MustCompile(`^["'=\p{Pi}]|[,;]$|\s(?:#|//)|[\pC\x{a0}]`)
 
 // class returns the simple name of the class that key names.
 func (ours settings) class(key string, classes []string) (string, error) {

@@ -85,9 +85,10 @@ func compile(source string) (*expression, error) {
 // eval reports whether the condition holds for r; ok is false if that cannot be
 // told. CEL's reason goes no further, since it may quote the record.
 func (e *expression) eval(r *record.Record, vars *variables) (holds, ok bool) {
-	vars.bind(r, e.reads)
-	result, _, _ := e.program.Eval(vars)
-	vars.bind(nil, nil)
+	vars.record, vars.reads = r, e.reads
+	vars.frame.SetScope(vars)
+	result, _, _ := e.program.Eval(&vars.frame)
+	vars.binding = binding{}
 	truth, ok := result.(types.Bool)
 	return bool(truth), ok
 }

@@ -14,7 +14,9 @@ type pattern struct {
 	regex  *regexp.Regexp
 }
 
-func (p *pattern) matches(topic string) bool { return p.regex.MatchString(topic) }
+func (p *pattern) matches(topic string) bool {
+	return slices.Equal(p.regex.FindStringIndex(topic), []int{0, len(topic)})
+}
 
 // compilePattern accepts only what Go and Java match alike on topic names, which are ASCII.
 func compilePattern(source string) (*pattern, error) {
@@ -28,8 +30,9 @@ func compilePattern(source string) (*pattern, error) {
 	if err := checkTree(tree, false); err != nil {
 		return nil, err
 	}
-	regex, err := regexp.Compile(`^(?:` + tree.String() + `)$`)
-	return &pattern{source, regex}, err
+	regex := regexp.MustCompile(source) // It has just been parsed.
+	regex.Longest()
+	return &pattern{source, regex}, nil
 }
 
 // construct is Java syntax that Go refuses or, worse, reads as something else.

@@ -32,6 +32,10 @@ func ourSettings(all []setting) (settings, error) {
 		family, _, _ := strings.Cut(s.key, ".")
 		if family != keyTransforms && family != keyPredicates && s.key != keyTopics && s.key != keyTopicsRegex {
 			others = append(others, s.key)
+			// A space ends a key in a properties file, and its rest passes for the value.
+			if rest := restOfKey.FindString(s.value); rest != "" {
+				others = append(others, s.key+" "+strings.TrimRight(rest, " ="))
+			}
 		} else if err := ours.add(s); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.key, err)
 		}
@@ -44,7 +48,10 @@ func ourSettings(all []setting) (settings, error) {
 	return ours, nil
 }
 
-var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
+var (
+	restOfKey   = regexp.MustCompile(`^[\w.-]+ *=`)
+	placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
+)
 
 func (ours settings) add(s setting) error {
 	value := trim(s.value)
@@ -71,14 +78,15 @@ func (ours settings) meantBy(key string) string {
 		return ""
 	}
 	first, last, whole := words[0], words[len(words)-1], strings.Join(words, "")
+	for _, family := range []string{keyTransforms, keyPredicates} {
+		if near(first, family) || strings.Contains(whole, family) {
+			return "a key that begins " + family
+		}
+	}
 	switch {
-	case near(first, keyTransforms):
-		return "a key that begins " + keyTransforms
-	case near(first, keyPredicates):
-		return "a key that begins " + keyPredicates
 	case near(whole, keyTopics):
 		return keyTopics
-	case near(whole, "topicsregex"), first == keyTopics, whole == "topicpattern":
+	case near(whole, "topicsregex"), strings.HasPrefix(first, keyTopics), whole == "topicpattern":
 		return keyTopicsRegex
 	}
 	// The chain would load without these three, so they are sought under any prefix.

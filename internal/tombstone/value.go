@@ -5,110 +5,101 @@ import (
 	"strconv"
 	"strings"
 
-	"cel.dev/cel-go/common/ast"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"github.com/go-faster/jx"
 )
 
-// projection is the part of a JSON value that an expression can see. The rest
-// is checked but never built.
-type projection struct {
-	name    string
-	whole   bool
-	members []*projection // of an object, unless it is needed whole
-}
-
-var everything = &projection{whole: true}
-
-// projectionOf follows each mention of value as far as it names members.
-func projectionOf(tree *ast.AST) *projection {
-	root := &projection{}
-	for _, term := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
-		// A leading dot reaches past a loop variable of the same name.
-		if name := term.AsIdent(); name == "value" || name == ".value" {
-			root.follow(term)
-		}
-	}
-	return root
-}
-
-func (p *projection) follow(term ast.NavigableExpr) {
-	parent, name, ok := memberAccess(term)
-	if !ok {
-		p.whole = true
-		return
-	}
-	member := p.member([]byte(name))
-	if member == nil {
-		member = &projection{name: name}
-		p.members = append(p.members, member)
-	}
-	member.follow(parent)
-}
-
-// memberAccess finds term.name or term["name"] around term.
-func memberAccess(term ast.NavigableExpr) (access ast.NavigableExpr, name string, ok bool) {
-	access, ok = term.Parent()
-	switch {
-	case ok && access.Kind() == ast.SelectKind:
-		return access, access.AsSelect().FieldName(), true
-	case ok && access.Kind() == ast.CallKind && access.AsCall().FunctionName() == operators.Index:
-		index, ok := access.AsCall().Args()[1].AsLiteral().(types.String)
-		return access, string(index), ok
-	}
-	return nil, "", false
-}
-
-func (p *projection) member(name []byte) *projection {
-	for _, member := range p.members {
-		if member.name == string(name) {
-			return member
-		}
-	}
-	return nil
-}
-
 // valueParser turns records' values into what CEL reads.
 type valueParser struct {
 	decoder jx.Decoder
-	// top saves a map for each record. It is never used for a whole object,
-	// which could leave it large.
-	top map[string]any
+	picked  map[string]any // reused from record to record
 }
 
 // parse returns what reads needs of data if that is JSON, else data as it is.
 // The result is good until the next call.
 func (p *valueParser) parse(data []byte, reads *projection) any {
 	d := &p.decoder
-	d.ResetBytes(data)
 	defer d.ResetBytes(nil)
-
-	var value any
-	var err error
-	switch kind := d.Next(); {
-	case kind == jx.Invalid, kind == jx.Null: // The text null is not a tombstone.
-		return plain(data)
-	case kind == jx.Object && !reads.whole:
-		if p.top == nil {
-			p.top = map[string]any{}
-		}
-		clear(p.top)
-		value, err = p.top, parseMembers(d, reads, p.top)
-	default:
-		value, err = parseJSON(d, reads)
+	if !reads.whole && p.pick(data, reads) {
+		return p.picked
 	}
+	d.ResetBytes(data)
+	if kind := d.Next(); kind == jx.Invalid || kind == jx.Null { // The text null is not a tombstone.
+		return plain(data)
+	}
+	value, err := parseJSON(d, reads)
 	if err != nil || d.Skip() != io.EOF { //nolint:errorlint // A wrapped EOF means that something was cut short.
 		return plain(data)
 	}
 	return value
 }
 
+// pick is a short cut for the usual case, a few members of an object whose
+// names have no escapes; it reports false for anything else. Walking the members
+// with jx takes twice as long, and would be most of a filter's time.
+func (p *valueParser) pick(data []byte, reads *projection) bool {
+	if p.picked == nil {
+		p.picked = map[string]any{}
+	}
+	clear(p.picked)
+	for at := past(data, 0, '{'); at > 0; {
+		end := plainStringEnd(data, at)
+		if end == 0 {
+			return false
+		}
+		member := reads.member(data[at+1 : end-1])
+		if at = past(data, end, ':'); at == 0 {
+			return false
+		}
+		if end = plainStringEnd(data, at); end == 0 {
+			p.decoder.ResetBytes(data[at:])
+			raw, err := p.decoder.Raw()
+			if err != nil {
+				return false
+			}
+			end = at + len(raw)
+		}
+		if member != nil {
+			p.decoder.ResetBytes(data[at:end])
+			p.picked[member.name], _ = parseJSON(&p.decoder, member) // It has just been checked.
+		}
+		if at = past(data, end, ','); at == 0 {
+			return past(data, end, '}') == len(data)
+		}
+	}
+	return false
+}
+
+// past returns the index after the mark at i and any spaces that follow, or 0 if it is not there.
+func past(data []byte, i int, mark byte) int {
+	if i >= len(data) || data[i] != mark {
+		return 0
+	}
+	for i++; i < len(data) && data[i] == ' '; i++ {
+	}
+	return i
+}
+
+// plainStringEnd returns the index after the string at i, or 0 if there is none or it has escapes.
+func plainStringEnd(data []byte, i int) int {
+	if i >= len(data) || data[i] != '"' {
+		return 0
+	}
+	for n, c := range data[i+1:] {
+		if c == '"' {
+			return i + n + 2
+		}
+		if c == '\\' || c < ' ' {
+			break
+		}
+	}
+	return 0
+}
+
 func parseJSON(d *jx.Decoder, reads *projection) (any, error) {
 	switch d.Next() {
 	case jx.Object:
-		members := map[string]any{}
-		return members, parseMembers(d, reads, members)
+		return parseMembers(d, reads)
 	case jx.Array:
 		var items []any
 		err := d.Arr(func(d *jx.Decoder) error {
@@ -131,12 +122,13 @@ func parseJSON(d *jx.Decoder, reads *projection) (any, error) {
 	}
 }
 
-func parseMembers(d *jx.Decoder, reads *projection, into map[string]any) error {
-	return d.ObjBytes(func(d *jx.Decoder, name []byte) (err error) {
+func parseMembers(d *jx.Decoder, reads *projection) (map[string]any, error) {
+	members := map[string]any{}
+	return members, d.ObjBytes(func(d *jx.Decoder, name []byte) (err error) {
 		if reads.whole {
-			into[string(name)], err = parseJSON(d, everything)
+			members[string(name)], err = parseJSON(d, everything)
 		} else if member := reads.member(name); member != nil {
-			into[member.name], err = parseJSON(d, member)
+			members[member.name], err = parseJSON(d, member)
 		} else {
 			err = d.Skip()
 		}

@@ -7,6 +7,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
 
 	"nullgate/internal/record"
 )
@@ -14,16 +15,17 @@ import (
 // variables shows one record at a time to an expression. Each variable is made
 // when it is first asked for.
 type variables struct {
-	record *record.Record
-	reads  *projection
+	binding
 	parser valueParser
-
-	key, value, headers any
 }
 
-func (v *variables) bind(r *record.Record, reads *projection) {
-	v.record, v.reads = r, reads
-	v.key, v.value, v.headers = nil, nil, nil
+// binding is what lasts for one evaluation.
+type binding struct {
+	record *record.Record
+	reads  *projection
+	frame  interpreter.ExecutionFrame // Bringing one spares CEL a trip to its pool.
+
+	key, value, headers any
 }
 
 // ResolveName implements cel.Activation.

@@ -1,0 +1,158 @@
+package tombstone
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-faster/jx"
+
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+func TestExpressions(t *testing.T) {
+	value := func(text string) *record.Record { return rec("k", text) }
+	long := value("[" + strings.Repeat("1,", 999) + "1]")
+	for _, tc := range []struct {
+		expression string
+		record     *record.Record
+		want       Verdict
+	}{
+		{`value.plan == "pro"`, sample, Deliver},
+		{`value.plan == "free"`, sample, Filtered},
+		{`value.plan == "pro"`, value(` { "pl\u0061n" : "pr\u006f" } `), Deliver},
+		{`value.plan == "pro"`, value(`{"plan":"pro","plan":"free"}`), Filtered},
+		{`value.plan == "pro"`, value(`{"plan":"pro"`), FilterError},
+		{`value.plan == "pro"`, value(`{"plan":"pro"} {`), FilterError},
+		{`value.plan == "pro"`, value(`{}`), FilterError},
+		{`value.plan`, sample, FilterError},
+		{`value.active`, sample, Deliver},
+
+		{`value.plan == "pro"`, value(null), Deliver},
+		{`has(value.plan) && value.plan == "pro"`, value(null), Deliver},
+		{`has(value.plan) && value.plan == "pro"`, value(`{}`), Filtered},
+		{`!tombstone && value.plan == "pro"`, value(null), Filtered},
+		{`key == "other" && value.plan == "pro"`, value(null), Filtered},
+
+		{`value == null && tombstone`, value(null), Deliver},
+		{`value == "null" && !tombstone`, value("null"), Deliver},
+		{`value == "" && !tombstone`, value(""), Deliver},
+		{`value == "12 monkeys"`, value("12 monkeys"), Deliver},
+		{`value == "text"`, value(`"text"`), Deliver},
+		{`value == 12`, value("12"), Deliver},
+		{`value == b"\xff" && key == b"\xfe"`, rec("\xfe", "\xff"), Deliver},
+		{`key == null`, rec(null, "v"), Deliver},
+		{`key == null`, rec("", "v"), Filtered},
+		{`key == "12"`, rec("12", "v"), Deliver},
+		{`value.a == null && has(value.a)`, value(`{"a":null}`), Deliver},
+
+		{`value.id == 9007199254740993`, value(`{"id":9007199254740993}`), Deliver},
+		{`value.id == 9007199254740993`, value(`{"id":9007199254740992}`), Filtered},
+		{`value.id in [9007199254740993]`, value(`{"id":9007199254740992}`), Filtered},
+		{`value.id in [9007199254740992]`, value(`{"id":9007199254740993}`), Filtered},
+		{`value.id < -9223372036854775807`, value(`{"id":-9223372036854775808}`), Deliver},
+		{`value.id > 18446744073709551614u`, value(`{"id":18446744073709551615}`), Deliver},
+		{`value.id > 9223372036854775807`, value(`{"id":9223372036854775808}`), Deliver},
+		{`value.a > 1 && value.b == 100 && value.c > 2.5`, value(`{"a":1.5,"b":1e2,"c": 3}`), Deliver},
+
+		{`value.a.b == 1 && value["a"]["c d"][1].e`, value(`{"x":0,"a":{"b":1,"c d":[0,{"e":true}]}}`), Deliver},
+		{`value.a.b == 1 && size(value.a) == 2`, value(`{"a":{"b":1,"c":2}}`), Deliver},
+		{`value[key] == 1 && "z" in value`, value(`{"k":1,"z":2}`), Deliver},
+		{`{"k": 1}[value] == 1`, value("k"), Deliver},
+		{`(offset > 0 ? value : {}).a == 1`, value(`{"a":1}`), Deliver},
+		{`value.list.exists(value, value.n == .value.n)`, value(`{"n":2,"list":[{"n":2}]}`), Deliver},
+		{`value == {"a": []}`, value(`{"a":[]}`), Deliver},
+
+		{`headers.h == "2" && headers["x-y"] == null && !("z" in headers)`, rec("k", "v", "h", "1", "h", "2", "x-y", null), Deliver},
+		{`partition == 2 && offset == 41 && timestamp == timestamp("2023-11-14T22:13:20.123Z")`, sample, Deliver},
+		{`key.matches("^user-[0-9]+$") && value.email.endsWith(".com")`, sample, Deliver},
+
+		{`value.all(a, a == 1)`, long, Deliver},
+		{`value.all(a, value.all(b, a == b))`, long, FilterError},
+	} {
+		chain, _ := newChain(t, Options{Filters: Filters{Expression: tc.expression}})
+		// Neither what one record holds nor what it costs may show in the next.
+		chain.Apply(sample)
+		chain.Apply(value("[" + strings.Repeat("1,", maxExpressionCost/4) + "1]"))
+		if got := chain.Apply(tc.record); got != tc.want {
+			t.Errorf("%s on %.60q: got verdict %d, want %d", tc.expression, tc.record.Value, got, tc.want)
+		}
+	}
+}
+
+func TestBadExpressionPointsAtItsColumn(t *testing.T) {
+	for _, tc := range []struct {
+		expression, mention string
+		column              int
+	}{
+		{`value.plan = "pro"`, "Syntax error", 12},
+		{`value.plan == pro`, "text goes in quotes", 15},
+		{`"é" == kee`, "'kee'", 8},
+		{"true &&\n  kee", "'kee'", 11},
+		{`offset == "1"`, "no matching overload", 8},
+		{`offset + 1`, "true or false", 1},
+		{`key.matches("(")`, "matches", 13},
+		{`key.matches("(abc|d){900}")`, "size", 13},
+		{`timestamp > timestamp("yesterday")`, "timestamp", 23},
+		{" ", "Syntax error", 2},
+		{strings.Repeat("(", 500) + "true" + strings.Repeat(")", 500), "recursion", 1},
+		{strings.Repeat(" ", maxExpressionLength) + "true", "shorten it", maxExpressionLength + 1},
+		{strings.Repeat("[0,1,2,3,4,5,6,7,8,9].map(x, ", 6) + "x" + strings.Repeat(")", 6) + " == []", "limit is 100000", 1},
+	} {
+		_, err := NewChain(Options{Filters: Filters{Expression: tc.expression}})
+		if p := problem.From(err); !errors.Is(err, problem.InvalidFilter) || p.Members["column"] != tc.column || !strings.Contains(p.Detail, tc.mention) {
+			t.Errorf("%.60s: got %v, want column %d and %q", tc.expression, err, tc.column, tc.mention)
+		}
+	}
+}
+
+func TestValueIsBuiltOnlyAsFarAsItIsRead(t *testing.T) {
+	large := rec("k", `{"a":{"b":1,"c":[`+strings.Repeat(`{"x":"y"},`, 1000)+`0]}}`)
+	for _, expression := range []string{`key == "k"`, `value.a.b == 1`, `key == "k" || size(value) == 1`} {
+		chain, _ := newChain(t, Options{Filters: Filters{Expression: expression}})
+		if n := testing.AllocsPerRun(10, func() { chain.Apply(large) }); n > 20 {
+			t.Errorf("%s: %v allocations", expression, n)
+		}
+	}
+}
+
+func TestReadsShareAPolicysExpression(t *testing.T) {
+	policy := load(t, "transforms.f.type=Filter\ntransforms.f.predicate=p\npredicates.p.type=Expression\npredicates.p.expression=value.exists(n, n == 1)")
+	var reads sync.WaitGroup
+	for value, want := range map[string]bool{"[0,1]": true, "[0,2]": false} {
+		chain, _ := newChain(t, Options{Steps: policy.Steps("t")})
+		reads.Go(func() {
+			for range 1000 {
+				if got := chain.Hides(rec("k", value)); got != want {
+					t.Errorf("Hides(%s) = %t", value, got)
+					return
+				}
+			}
+		})
+	}
+	reads.Wait()
+}
+
+// Whatever part is read, a value is JSON exactly if encoding/json says so.
+func FuzzValueIsParsedIfJSON(f *testing.F) {
+	for _, seed := range []string{`{"a":{"b":[1,2.5e3,"\n"]},"c":null}`, `{"c": "d", "a": "e"}`, `{"a":1,"\u0061":2}`, `{"a":01}`, `{"a":1}}`, `{"a":1,}`, `[1] x`, `-`, `"a`, `truex`, ` 1 `} {
+		f.Add([]byte(seed))
+	}
+	part := &projection{members: []*projection{{name: "a", members: []*projection{{name: "b", whole: true}}}}}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		want := json.Valid(data) && strings.TrimSpace(string(data)) != "null"
+		for _, reads := range []*projection{everything, part} {
+			value := new(valueParser).parse(data, reads)
+			if parsed := !reflect.DeepEqual(value, plain(data)); parsed != want {
+				t.Errorf("%q was read as %#v", data, value)
+			}
+			if slow, _ := parseJSON(jx.DecodeBytes(data), reads); want && !reflect.DeepEqual(value, slow) {
+				t.Errorf("%q was read as %#v, but without the short cut as %#v", data, value, slow)
+			}
+		}
+	})
+}
