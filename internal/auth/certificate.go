@@ -51,7 +51,7 @@ func (s *settings) byCertificate(chain []*x509.Certificate) (*Caller, error) {
 		s.certificates.seen.Add(leaf, caller)
 	}
 	// A connection can outlive the certificate that opened it.
-	if time.Now().After(caller.expires) {
+	if !time.Now().Before(caller.expires) {
 		return nil, caller.expired()
 	}
 	return caller, nil

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"reflect"
 	"strings"
 	"testing"
@@ -129,6 +131,13 @@ func TestCheckGivesUpOnASilentPort(t *testing.T) {
 		says(t, Check(ctx, connect(t, options(t, s), silent.Addr().String())), "timed out")
 		cancel()
 	}
+}
+
+func TestCheckRecognisesAWebServer(t *testing.T) {
+	web := httptest.NewServer(http.NotFoundHandler())
+	defer web.Close()
+	// A web server answers once it has read a line, which this client id ends.
+	says(t, Check(t.Context(), connect(t, []kgo.Opt{kgo.ClientID("\n")}, web.Listener.Addr().String())), "speaks HTTP, not Kafka")
 }
 
 func TestExpiredBrokerCertificate(t *testing.T) {
