@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
 	"cel.dev/cel-go/common/types"
 
 	"nullgate/internal/problem"
@@ -15,10 +14,9 @@ import (
 )
 
 const (
-	maxExpressionLength = 2048    // characters
-	maxExpressionDepth  = 64      // of nested terms
-	maxRegexSize        = 1000    // instructions of a compiled regular expression
-	maxExpressionCost   = 100_000 // CEL's units, about one a step, for each record
+	maxExpressionLength = 2048 // characters
+	maxExpressionDepth  = 64   // of nested terms
+	maxRegexSize        = 256  // instructions of a compiled regular expression
 )
 
 // environment is built on first use: most gateways never pay for its memory.
@@ -31,6 +29,8 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("offset", cel.IntType),
 		cel.Variable("timestamp", cel.TimestampType),
 		cel.Variable("tombstone", cel.BoolType),
+		cel.ClearMacros(),
+		cel.Macros(cel.HasMacro, cel.AllMacro, cel.ExistsMacro, cel.ExistsOneMacro, cel.FilterMacro), // See checkLoops.
 		cel.CrossTypeNumericComparisons(true),
 		// Otherwise has(value.plan) is false for a tombstone, and hides the delete.
 		cel.EnableErrorOnBadPresenceTest(true),
@@ -56,26 +56,24 @@ func compile(source string) (*expression, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up CEL: %w", err)
 	}
-	tree, issues := env.Compile(source)
+	tree, issues := env.Parse(source)
+	if issues.Err() == nil {
+		issues = checkLoops(tree)
+	}
+	if issues.Err() == nil {
+		tree, issues = env.Check(tree)
+	}
 	if issues.Err() != nil {
 		return nil, firstFault(source, issues)
 	}
 	if result := tree.OutputType(); result.Kind() != types.BoolKind && result.Kind() != types.DynKind {
 		return nil, faultAt(1, "its result is of type %s; compare it with something, to give true or false", result)
 	}
-	cost, err := env.EstimateCost(tree, anySize{})
+	limit, err := costLimit(env, tree)
 	if err != nil {
-		return nil, fmt.Errorf("estimate an expression's cost: %w", err)
+		return nil, err
 	}
-	if cost.Min > maxExpressionCost {
-		return nil, faultAt(1, "it costs at least %d for each record and the limit is %d; use fewer nested loops", cost.Min, maxExpressionCost)
-	}
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	// Metering is slow, so it is left off where no record could reach the limit.
-	if cost.Max > maxExpressionCost {
-		options = append(options, cel.CostLimit(maxExpressionCost))
-	}
-	program, err := env.Program(tree, options...)
+	program, err := env.Program(tree, append(limit, cel.EvalOptions(cel.OptOptimize))...)
 	if err != nil {
 		return nil, faultAt(1, "%v", err)
 	}
@@ -103,7 +101,9 @@ func firstFault(source string, issues *cel.Issues) error {
 		}
 	}
 	message := strings.TrimSuffix(first.Message, " (in container '')")
-	if strings.HasPrefix(message, "undeclared reference") {
+	if strings.Contains(source, ".map(") && strings.HasPrefix(message, "undeclared reference") {
+		message += "; there is no map(), so use exists(), all() or filter()"
+	} else if strings.HasPrefix(message, "undeclared reference") {
 		message += "; the variables are key, value, headers, partition, offset, timestamp and tombstone, and text goes in quotes"
 	}
 	return faultAt(column, "%s", message)
@@ -111,13 +111,4 @@ func firstFault(source string, issues *cel.Issues) error {
 
 func faultAt(column int, format string, args ...any) error {
 	return problem.InvalidFilter.New("bad expression at column %d: %s", column, fmt.Sprintf(format, args...)).With("column", column)
-}
-
-// anySize tells CEL's cost estimator that records may be of any size.
-type anySize struct{}
-
-func (anySize) EstimateSize(checker.AstNode) *checker.SizeEstimate { return nil }
-
-func (anySize) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
-	return nil
 }

@@ -72,7 +72,11 @@ func TestExpressions(t *testing.T) {
 		{`key.matches("^user-[0-9]+$") && value.email.endsWith(".com")`, sample, Deliver},
 
 		{`value.all(a, a == 1)`, long, Deliver},
+		{`value.filter(a, a == 1).exists(a, [0, 1].exists_one(b, a == b))`, long, Deliver},
 		{`value.all(a, value.all(b, a == b))`, long, FilterError},
+		{`value.all(a, [value] == [value])`, long, FilterError},
+		{`value.all(a, size(key) > 0)`, rec(strings.Repeat("k", 2000), string(long.Value)), FilterError},
+		{`size(value + value + value) > 0`, value(strings.Repeat("v", 300_000)), FilterError},
 	} {
 		chain, _ := newChain(t, Options{Filters: Filters{Expression: tc.expression}})
 		// Neither what one record holds nor what it costs may show in the next.
@@ -101,7 +105,11 @@ func TestBadExpressionPointsAtItsColumn(t *testing.T) {
 		{" ", "Syntax error", 2},
 		{strings.Repeat("(", 500) + "true" + strings.Repeat(")", 500), "recursion", 1},
 		{strings.Repeat(" ", maxExpressionLength) + "true", "shorten it", maxExpressionLength + 1},
-		{strings.Repeat("[0,1,2,3,4,5,6,7,8,9].map(x, ", 6) + "x" + strings.Repeat(")", 6) + " == []", "limit is 100000", 1},
+		{strings.Repeat("[0,1,2,3,4,5,6,7,8,9].filter(x, ", 6) + "true" + strings.Repeat(") == []", 6), "limit is 100000", 1},
+		{`[1].all(a, [{a: a}].all(b, true))`, "a loop must be over", 12},
+		{`value.all(a, (a + a).all(b, true))`, "a loop must be over", 17},
+		{`value.all(a, [[a, a]][0].all(b, true))`, "a loop must be over", 22},
+		{`value.map(a, [a, a]) == []`, "there is no map()", 10},
 	} {
 		_, err := NewChain(Options{Filters: Filters{Expression: tc.expression}})
 		if p := problem.From(err); !errors.Is(err, problem.InvalidFilter) || p.Members["column"] != tc.column || !strings.Contains(p.Detail, tc.mention) {

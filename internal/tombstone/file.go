@@ -91,6 +91,9 @@ func parseProperties(text string) ([]setting, error) {
 		if continued.Len() > 0 && ourLine.MatchString(line) {
 			return nil, fmt.Errorf("line %d: the backslash at its end swallows the next setting; remove it, or double it", i)
 		}
+		if continued.Len() == 0 && line[0] == '"' {
+			return nil, fmt.Errorf(`line %d is JSON, but the file does not begin as JSON; remove the comment or text at its top, or write name=value throughout`, i+1)
+		}
 		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
 			continued.WriteString(line[:len(line)-1])
 			continue

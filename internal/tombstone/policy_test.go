@@ -87,7 +87,7 @@ var badFiles = map[string]string{
 	handler + "transforms.T.behavior=fail":             `"T" has settings but is not in this list`,
 	handler + "transform.t.behavior=fail":              `"transform.t.behavior" would be ignored`,
 	handler + "TRANSFORMS_T_BEHAVIOR=fail":             "looks like a key that begins transforms",
-	handler + `"transforms.t.behavior": "fail",`:       "looks like a key that begins transforms",
+	handler + `"transforms.t.behavior": "fail",`:       "line 2 is JSON",
 	handler + "\u200btransforms.t.behavior=fail":       `"\u200btransforms.t.behavior" would be ignored`,
 	handler + "predicate.p.type=HasHeaderKey":          "looks like a key that begins predicates",
 	handler + "behaviour=fail":                         "looks like transforms.t.behavior",

@@ -35,8 +35,8 @@ func (p *valueParser) parse(data []byte, reads *projection) any {
 }
 
 // pick is a short cut for the usual case, a few members of an object whose
-// names have no escapes; it reports false for anything else. Walking the members
-// with jx takes twice as long, and would be most of a filter's time.
+// names have no escapes; it reports false for anything else. Finding them is most
+// of a filter's time, and jx is slower at it.
 func (p *valueParser) pick(data []byte, reads *projection) bool {
 	if p.picked == nil {
 		p.picked = map[string]any{}
