@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,9 +111,15 @@ func compileAvro(text string, references []reference) (codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := avroNames{}.build(parsed.Root(), "")
+	names := avroNames{}
+	root, err := names.build(parsed.Root(), "")
 	if err != nil {
 		return nil, err
+	}
+	for _, t := range names {
+		for i := range t.fields {
+			t.fields[i].sortDefault()
+		}
 	}
 	return avroCodec{root, root.kind == avroBytes && root.decimal == nil}, nil
 }
@@ -201,6 +209,27 @@ func (f *avroField) setDefault(declared avro.SchemaField) error {
 	f.optional = true
 	f.fallback, err = own.Encode(declared.Default)
 	return err
+}
+
+// sortDefault orders the maps in a default, which the library wrote in a random
+// order, so that a key has the same bytes on every gateway.
+func (f *avroField) sortDefault() {
+	if len(f.fallback) == 0 {
+		return
+	}
+	c := avroCodec{root: f.typ}
+	text, err := c.decode(nil, f.fallback)
+	if err != nil || !bytes.Contains(text, []byte("{")) {
+		return
+	}
+	in := json.NewDecoder(bytes.NewReader(text))
+	in.UseNumber()
+	var value any
+	_ = in.Decode(&value) // decode writes valid JSON
+	text, _ = json.Marshal(value)
+	if sorted, err := c.encode(nil, text, false); err == nil {
+		f.fallback = sorted
+	}
 }
 
 func (names avroNames) buildUnion(t *avroType, node *avro.SchemaNode, namespace string) error {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -189,7 +190,7 @@ func (r *avroReader) bytes(t *avroType, stored []byte) (err error) {
 	case t.uuid:
 		r.out.Buf = append(appendUUID(append(r.out.Buf, '"'), stored), '"')
 	default:
-		r.out.Base64(stored)
+		r.out.Buf = append(base64.StdEncoding.AppendEncode(append(r.out.Buf, '"'), stored), '"')
 	}
 	return err
 }

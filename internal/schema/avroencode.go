@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -40,7 +39,7 @@ func (c avroCodec) encode(dst, json []byte, tagged bool) ([]byte, error) {
 	if err := w.value(c.root, 0); err != nil {
 		return nil, err
 	}
-	if w.in.Next() != jx.Invalid || !errors.Is(w.in.Skip(), io.EOF) {
+	if !atEnd(&w.in) {
 		return nil, errNotJSON
 	}
 	if c.bare {
@@ -69,8 +68,6 @@ func (w *avroWriter) value(t *avroType, depth int) error {
 		return errTooDeep
 	case len(w.out) > w.limit:
 		return errTooLarge
-	case w.effort < 0:
-		return errAmbiguous
 	case t.kind == avroUnion:
 		_, err := w.union(t, depth)
 		return err
@@ -262,6 +259,7 @@ func (w *avroWriter) collection(t *avroType, depth int) (err error) {
 // record writes the fields as they come, then puts them in the schema's order.
 func (w *avroWriter) record(t *avroType, depth int) error {
 	start, base := len(w.out), len(w.spans)
+	w.effort -= len(t.fields)
 	for range t.fields {
 		w.spans = append(w.spans, span{start: -1})
 	}

@@ -29,12 +29,12 @@ func (w *avroWriter) union(t *avroType, depth int) (int, error) {
 		}
 	}
 	for _, branch := range t.tries {
+		if closest != nil && w.effort < 0 {
+			return 0, errAmbiguous
+		}
 		if t.branches[branch].takes&shape != 0 && !failed(w.branch(t, branch, depth)) {
 			return branch, nil
 		}
-	}
-	if w.effort < 0 {
-		return 0, errAmbiguous
 	}
 	if progress(closest) == 0 {
 		return 0, t.misfit()
@@ -92,37 +92,33 @@ func (r *avroReader) union(t *avroType, depth int) error {
 	if err := r.value(t.branches[branch], depth); err != nil {
 		return err
 	}
-	if bare := r.out.Buf[start:]; t.contested(branch, bare) && !r.chooses(t, branch, bare) {
+	if r.needsTag(t, branch, r.out.Buf[start:]) {
 		r.out.Buf = append(slices.Insert(r.out.Buf, start, []byte(`{"`+t.branches[branch].name+`":`)...), '}')
 	}
 	return nil
 }
 
-// contested reports whether anything is tried before branch for such JSON.
-func (t *avroType) contested(branch int, json []byte) bool {
+// needsTag says yes when the effort is spent, since a tag is always right.
+func (r *avroReader) needsTag(t *avroType, branch int, bare []byte) bool {
 	var in jx.Decoder
-	in.ResetBytes(json)
+	in.ResetBytes(bare)
 	shape := shapes(1) << in.Next()
 	if shape == objectShape {
-		if _, tagged := t.tagOf(in); tagged {
+		if _, looksTagged := t.tagOf(in); looksTagged {
 			return true
 		}
 	}
-	for _, earlier := range t.tries {
-		if t.branches[earlier].takes&shape != 0 {
-			return earlier != branch
-		}
+	if first := slices.IndexFunc(t.tries, func(b int) bool { return t.branches[b].takes&shape != 0 }); t.tries[first] == branch {
+		return false
 	}
-	return false
-}
-
-// chooses says no when the effort is spent, since a tag is always right.
-func (r *avroReader) chooses(t *avroType, branch int, json []byte) bool {
+	if r.effort < 0 {
+		return true
+	}
 	w := avroWriters.Get().(*avroWriter)
 	defer w.release()
-	w.start(nil, json)
+	w.start(nil, bare)
 	w.effort = r.effort
 	chosen, err := w.union(t, 0)
 	r.effort = w.effort
-	return err == nil && chosen == branch
+	return err != nil || chosen != branch
 }

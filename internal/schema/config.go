@@ -2,17 +2,15 @@ package schema
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sr"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"nullgate/internal/reload"
 )
 
 // Config says where the registry is and how to sign in. The secrets' files are
@@ -49,8 +47,11 @@ func (c Config) client() (*sr.Client, error) {
 	if transport.TLSClientConfig, err = c.tls(); err != nil {
 		return nil, err
 	}
-	return sr.NewClient(sr.URLs(address.String()), sr.UserAgent("nullgate"), sr.PreReq(signIn),
-		sr.HTTPClient(&http.Client{Transport: boundedTransport{transport}}))
+	return sr.NewClient(sr.URLs(address.String()), sr.UserAgent("nullgate"), sr.PreReq(signIn), sr.HTTPClient(&http.Client{
+		Transport: boundedTransport{transport},
+		// A redirect could lead the credentials out of HTTPS.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}))
 }
 
 func (c Config) validate(address *url.URL) error {
@@ -73,13 +74,13 @@ func (c Config) signIn(req *http.Request, inURL *url.Userinfo) error {
 		password, _ := inURL.Password()
 		req.SetBasicAuth(inURL.Username(), password)
 	case c.PasswordFile != "":
-		password, err := readSecret(c.PasswordFile)
+		password, err := reload.ReadSecret(c.PasswordFile)
 		if err != nil {
 			return fmt.Errorf("--schema-registry-password-file: %w", err)
 		}
 		req.SetBasicAuth(c.Username, password)
 	case c.TokenFile != "":
-		token, err := readSecret(c.TokenFile)
+		token, err := reload.ReadSecret(c.TokenFile)
 		if err != nil {
 			return fmt.Errorf("--schema-registry-token-file: %w", err)
 		}
@@ -88,41 +89,23 @@ func (c Config) signIn(req *http.Request, inURL *url.Userinfo) error {
 	return nil
 }
 
-func readSecret(path string) (string, error) {
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(saved))
-	if text = strings.TrimSpace(text); err == nil && text == "" {
-		err = fmt.Errorf("%s is empty", path)
-	}
-	return text, err
-}
-
 func (c Config) tls() (*tls.Config, error) {
-	config := &tls.Config{}
-	if c.CA != "" {
-		pem, err := readSecret(c.CA)
-		if err != nil {
-			return nil, fmt.Errorf("--schema-registry-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM([]byte(pem)) {
-			return nil, fmt.Errorf("--schema-registry-ca: %s holds no PEM certificate", c.CA)
-		}
+	roots, err := reload.ReadCAs(c.CA)
+	if err != nil {
+		return nil, fmt.Errorf("--schema-registry-ca: %w", err)
 	}
+	config := &tls.Config{RootCAs: roots}
 	if c.Cert == "" {
 		return config, nil
 	}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
+		pair, err := reload.ReadKeyPair(c.Cert, c.Key)
 		if err != nil {
 			return nil, fmt.Errorf("--schema-registry-cert and --schema-registry-key: %w", err)
 		}
 		return &pair, nil
 	}
-	_, err := config.GetClientCertificate(nil)
+	_, err = config.GetClientCertificate(nil)
 	return config, err
 }
 

@@ -1,10 +1,8 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +27,11 @@ type uncheckedJSON struct {
 }
 
 func (c uncheckedJSON) encode([]byte, []byte, bool) ([]byte, error) { return nil, c.reason }
+
+func writable(c codec) error {
+	unchecked, _ := c.(uncheckedJSON)
+	return unchecked.reason
+}
 
 func compileJSONSchema(text string, references []reference) codec {
 	const root = "registry:///"
@@ -76,28 +79,26 @@ func (c jsonCodec) encode(dst, text []byte, _ bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !atEnd(in) {
+		return nil, errNotJSON
+	}
 	if err := c.validator.Validate(value); err != nil {
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 			err = firstFault(failure, value)
 		}
 		return nil, err
 	}
-	return appendCompact(dst, text)
+	return appendCompact(dst, text), nil
 }
 
 func (jsonCodec) decode(dst, payload []byte) ([]byte, error) {
-	if !utf8.Valid(payload) {
+	in := jx.GetDecoder()
+	defer jx.PutDecoder(in)
+	in.ResetBytes(payload)
+	if in.Skip() != nil || !atEnd(in) || !utf8.Valid(payload) {
 		return nil, errNotJSON
 	}
-	return appendCompact(dst, payload)
-}
-
-func appendCompact(dst, text []byte) ([]byte, error) {
-	out := bytes.NewBuffer(dst)
-	if json.Compact(out, text) != nil {
-		return nil, errNotJSON
-	}
-	return out.Bytes(), nil
+	return appendCompact(dst, payload), nil
 }
 
 // readValue builds the validator's input. It refuses a repeated name, or else
@@ -140,31 +141,14 @@ func readValue(in *jx.Decoder, depth int) (any, error) {
 	return nil, in.Null()
 }
 
-// maxDigits limits a number that is worked out exactly, and its exponent.
-const maxDigits = 1000
-
-var errTooManyDigits = fmt.Errorf("the number has more than %d digits", maxDigits)
-
 func readNumber(in *jx.Decoder) (json.Number, error) {
 	raw, err := in.Raw()
 	if err != nil {
 		return "", err
 	}
-	number := string(bytes.TrimSpace(raw))
+	number := string(raw)
 	_, _, err = splitExponent(number)
 	return json.Number(number), err
-}
-
-func splitExponent(number string) (mantissa string, exponent int, err error) {
-	mantissa = number
-	if e := strings.IndexAny(number, "eE"); e >= 0 {
-		mantissa = number[:e]
-		exponent, err = strconv.Atoi(number[e+1:])
-	}
-	if err != nil || len(mantissa) > maxDigits || exponent > maxDigits || exponent < -maxDigits {
-		return "", 0, errTooManyDigits
-	}
-	return mantissa, exponent, nil
 }
 
 // firstFault picks one of the validator's findings, always the same one: the

@@ -21,13 +21,15 @@ func builtInImport(name string) (protocompile.SearchResult, error) {
 
 var builtInImports = map[string]string{
 	"confluent/meta.proto": `import "google/protobuf/descriptor.proto";
-		message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
+		message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; repeated Rule rules = 4; }
+		message Rule { string name = 1; string doc = 2; string expr = 3; string sql = 4; }
 		extend google.protobuf.FileOptions { Meta file_meta = 1088; }
 		extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
 		extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
 		extend google.protobuf.EnumOptions { Meta enum_meta = 1088; }
 		extend google.protobuf.EnumValueOptions { Meta enum_value_meta = 1088; }`,
 	"confluent/type/decimal.proto": `message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }`,
+	"confluent/type/variant.proto": `message Variant { bytes metadata = 1; bytes value = 2; }`,
 
 	"google/type/calendar_period.proto": `enum CalendarPeriod { CALENDAR_PERIOD_UNSPECIFIED = 0;
 		DAY = 1; WEEK = 2; FORTNIGHT = 3; MONTH = 4; QUARTER = 5; HALF = 6; YEAR = 7; }`,

@@ -67,17 +67,17 @@ func sortFields(message []byte, descriptor protoreflect.MessageDescriptor) {
 
 // A protobufSurvey looks a message over before the library builds it. The
 // library would drop unknown fields in silence, so that any bytes might pass for
-// an empty message, and spends a kilobyte on a message that takes two bytes.
+// an empty message, and spends hundreds of bytes on a message that takes two.
 type protobufSurvey struct {
 	types *dynamicpb.Types
-	room  int // left for the JSON form
+	room  int // left for the built message and its JSON, roughly in bytes
 }
 
 var errUnknownField = errors.New("it holds a field that the schema lacks, or gives another type")
 
 func (s *protobufSurvey) message(message []byte, descriptor protoreflect.MessageDescriptor, depth int) error {
-	const roomPerField = 16
-	if s.room -= roomPerField * (1 + descriptor.Fields().Len()); s.room < 0 {
+	const perMessage, perField = 192, 16
+	if s.room -= perMessage + perField*descriptor.Fields().Len(); s.room < 0 {
 		return errTooLarge
 	}
 	if depth > maxDepth {

@@ -60,12 +60,6 @@ func digestOf(source sr.Schema) digest {
 	return sha256.Sum256(fmt.Appendf(nil, "%d %#v %s", source.Type, source.References, source.Schema))
 }
 
-type inlineKey struct {
-	subject  string
-	source   digest
-	register bool
-}
-
 // Open checks the settings and contacts nobody. Without a URL it returns nil.
 func Open(config Config) (*Registry, error) {
 	if config == (Config{}) {
@@ -103,8 +97,8 @@ func (r *Registry) Lookup(ctx context.Context, ref Ref) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if unchecked, ok := s.codec.(uncheckedJSON); ok {
-		return nil, unchecked.reason
+	if err := writable(s.codec); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -173,64 +167,6 @@ func (r *Registry) Holds(ctx context.Context, subject string, id int) (bool, err
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// Find returns the version of the subject that has this text.
-func (r *Registry) Find(ctx context.Context, subject string, t Type, text string) (*Schema, error) {
-	return r.byText(ctx, subject, t, text, false)
-}
-
-// Register is Find, but adds the text as a new version if the subject lacks it.
-func (r *Registry) Register(ctx context.Context, subject string, t Type, text string) (*Schema, error) {
-	return r.byText(ctx, subject, t, text, true)
-}
-
-func (r *Registry) byText(ctx context.Context, subject string, t Type, text string, register bool) (*Schema, error) {
-	source := sr.Schema{Schema: text}
-	if err := source.Type.UnmarshalText([]byte(t)); err != nil {
-		return nil, problem.InvalidSchema.New("%v", err)
-	}
-	if !(Ref{Subject: subject}).possible() {
-		return nil, problem.InvalidSchema.New("%.80q cannot be the name of a subject", subject)
-	}
-	key := inlineKey{subject, digestOf(source), register}
-	return r.inline.get(ctx, key, aWhile, func(ctx context.Context) (*Schema, error) {
-		// Compiling comes first, so that nothing is registered that we cannot write.
-		codec, err := r.codec(ctx, source)
-		if err != nil {
-			return nil, err
-		}
-		if unchecked, ok := codec.(uncheckedJSON); ok {
-			return nil, unchecked.reason
-		}
-		found, err := complete(r.client.LookupSchema(ctx, subject, source))
-		what := fmt.Sprintf("such schema under subject %q", subject)
-		if err != nil && register && errors.Is(explain(err, what), problem.SchemaNotFound) {
-			found, err = r.add(ctx, key, source)
-		}
-		if err != nil {
-			return nil, explain(err, what)
-		}
-		return newSchema(found, codec), nil
-	})
-}
-
-// add registers a schema, and forgets the answers that this makes wrong.
-func (r *Registry) add(ctx context.Context, key inlineKey, source sr.Schema) (sr.SubjectSchema, error) {
-	const registryChooses = -1
-	id, err := r.client.RegisterSchema(ctx, key.subject, source, registryChooses, registryChooses)
-	r.schemas.forget(Ref{ID: id})
-	r.schemas.forget(Ref{Subject: key.subject})
-	r.members.forget(Ref{Subject: key.subject, ID: id})
-	r.inline.forget(inlineKey{subject: key.subject, source: key.source})
-	if err != nil {
-		return sr.SubjectSchema{}, err
-	}
-	// Only a look-up tells the version, and a lagging replica may not know it yet.
-	if found, err := r.client.LookupSchema(ctx, key.subject, source); err == nil && found.ID == id {
-		return found, nil
-	}
-	return complete(sr.SubjectSchema{Subject: key.subject, ID: id, Schema: source}, nil)
 }
 
 // explain turns the client's error into a problem. Only the registry's own

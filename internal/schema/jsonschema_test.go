@@ -1,0 +1,88 @@
+package schema
+
+import (
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"nullgate/internal/problem"
+)
+
+const jsonOrder = `{"type":"object","required":["id"],"additionalProperties":false,"properties":{
+	"id":{"type":"integer","maximum":9007199254740992},
+	"any":{},
+	"items":{"type":"array","items":{"properties":{"price":{"anyOf":[{"type":"null"},{"minimum":0}]},"day":{"format":"date"}}}}}}`
+
+func hexOf(text string) string { return hex.EncodeToString([]byte(text)) }
+
+func TestJSONSchemaKeepsTheText(t *testing.T) {
+	f, s := compiled(t, JSONSchema, jsonOrder)
+	const compact = `{"any":["<a b>",1.10,1e2,true,null],"id":2.0}`
+	f.wantBothWays(t, s, "{\"any\": [\"<a b>\", 1.10, 1e2, true, null],\r\n\"id\": 2.0}", hexOf(compact), compact)
+	f.wantDecoded(t, wire(s.ID, hexOf(`[ "\" \\" , " " ]`)), `["\" \\"," "]`)
+	f.wantDecoded(t, wire(s.ID, hexOf("{\n  \"id\": 1\n}\n")), `{"id":1}`)
+	for _, corrupt := range []string{"", "secret", `{} {}`, `{} "`, `"secret`, `"\`, "\"secret\xff\""} {
+		f.wantUndecodable(t, wire(s.ID, hexOf(corrupt)), "not valid JSON")
+	}
+}
+
+func TestJSONSchemaMismatches(t *testing.T) {
+	_, s := compiled(t, JSONSchema, jsonOrder)
+	for _, c := range []struct{ json, field, reason string }{
+		{`{}`, "id", "missing"},
+		{`{"id":1,"z":1,"y":1}`, "y", "no such field"},
+		{`{"id":"x","id":1}`, "id", "twice"},
+		{`{"id":1.5}`, "id", "want integer"},
+		{`{"id":9007199254740993}`, "id", "maximum"},
+		{`{"id":1e999999999}`, "id", "digits"},
+		{`{"id":1,"items":[{},{"day":"today"}]}`, "items[1].day", "not valid date"},
+		{`{"id":1,"items":[{"price":-1}]}`, "items[0].price", "null"},
+		{`{"id":1,"any":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + `}`, "any[0][0]", "200 deep"},
+		{`{"id":1} {}`, "", "needs JSON"},
+		{`[]`, "", "want object"},
+	} {
+		wantMismatch(t, s, c.json, c.field, c.reason)
+	}
+}
+
+func TestJSONSchemaReferences(t *testing.T) {
+	f := newFixture(t)
+	f.seed("id.json", JSONSchema, `{"type":"integer"}`)
+	f.seed("urn:text", JSONSchema, `{"type":"string"}`)
+	f.seed("b-id.json", JSONSchema, `{"type":"boolean"}`)
+	f.forge("node.json", JSONSchema, `{"definitions":{"n":{"properties":{"id":{"$ref":"id.json"},"up":{"$ref":"tree.json"}}}}}`, "id.json", "tree.json")
+	f.forge("tree.json", JSONSchema, `{"$id":"https://example.com/tree.json","properties":{
+		"node":{"$ref":"node.json#/definitions/n"},"text":{"$ref":"urn:text"},"flag":{"$ref":"b-id.json"}}}`, "node.json", "urn:text", "b-id.json")
+	s := f.lookup(t, Ref{Subject: "tree.json"})
+	const fits = `{"node":{"id":1,"up":{"text":"a"}},"flag":true}`
+	f.wantBothWays(t, s, fits, hexOf(fits), "")
+	wantMismatch(t, s, `{"node":{"id":"1"}}`, "node.id", "want integer")
+	wantMismatch(t, s, `{"node":{"up":{"text":1}}}`, "node.up.text", "want string")
+}
+
+func TestJSONSchemaReadsNoFileOrURL(t *testing.T) {
+	f := newFixture(t)
+	file := filepath.Join(t.TempDir(), "s.json")
+	must(0, os.WriteFile(file, []byte(`{}`), 0o600))
+	for i, text := range []string{
+		`{"$ref":"file://` + filepath.ToSlash(file) + `"}`,
+		`{"$ref":"` + f.fake.URL() + `/config"}`,
+		`{"$schema":"` + f.fake.URL() + `/config"}`,
+	} {
+		_, err := f.Lookup(t.Context(), f.seed("s"+strconv.Itoa(i), JSONSchema, text))
+		wantProblem(t, err, problem.InvalidSchema, "not among the schema's references")
+	}
+	if n := f.requests.Load(); n != 3 {
+		t.Errorf("made %d requests; want only the 3 look-ups", n)
+	}
+}
+
+func TestUnusableJSONSchemaStillReads(t *testing.T) {
+	f := newFixture(t)
+	_, err := f.Lookup(t.Context(), f.seed("s", JSONSchema, `{"pattern":"(?=a)"}`))
+	wantProblem(t, err, problem.InvalidSchema, "pattern")
+	f.wantDecoded(t, wire(1, hexOf(`"a"`)), `"a"`)
+}
