@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/checker"
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/cost"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
@@ -57,13 +57,13 @@ func isPartOfVariable(term ast.Expr) bool {
 
 // costLimit returns the options that hold a checked expression to its limit.
 func costLimit(env *cel.Env, tree *cel.Ast) ([]cel.ProgramOption, error) {
-	cost, err := env.EstimateCost(tree, meter{})
+	estimate, err := env.EstimateCost(tree, meter{})
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("estimate an expression's cost: %w", err)
-	case cost.Min > maxExpressionCost:
-		return nil, faultAt(1, "it costs at least %d for each record and the limit is %d; use fewer nested loops", cost.Min, maxExpressionCost)
-	case cost.Max <= maxExpressionCost && len(loops(tree)) == 0:
+	case estimate.Min > maxExpressionCost:
+		return nil, faultAt(1, "it costs at least %d for each record and the limit is %d; use fewer nested loops", estimate.Min, maxExpressionCost)
+	case estimate.Max <= maxExpressionCost && len(loops(tree)) == 0:
 		return nil, nil // Metering would take longer than the expression does.
 	default:
 		return []cel.ProgramOption{cel.CostTracking(meter{}), cel.CostLimit(maxExpressionCost)}, nil
@@ -112,8 +112,8 @@ func sizeOf(value ref.Val, deep bool) (size int) {
 
 // Before a record is seen, nothing is known of its size.
 
-func (meter) EstimateSize(checker.AstNode) *checker.SizeEstimate { return nil }
+func (meter) EstimateSize(cost.AstNode) *cost.SizeEstimate { return nil }
 
-func (meter) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+func (meter) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNode) *cost.CallEstimate {
 	return nil
 }

@@ -111,11 +111,11 @@ func parseProperties(text string) ([]setting, error) {
 // drop: the pattern \d+ would quietly become d+.
 func unescape(text string) (plain string, fault error) {
 	plain = propertyEscape.ReplaceAllStringFunc(text, func(escape string) string {
-		if strings.Contains(`\=:#! `, escape[1:]) {
+		if strings.ContainsAny(escape[1:], `\=:#! `) {
 			return escape[1:]
 		}
 		char, _, _, err := strconv.UnquoteChar(escape, 0)
-		if err != nil || !strings.Contains("tnrfu", escape[1:2]) {
+		if err != nil || !strings.ContainsAny(escape[1:2], "tnrfu") {
 			fault = fmt.Errorf(`a properties file reads %s as %s; write \%[1]s to keep the backslash`, escape, escape[1:])
 			return escape[1:]
 		}
