@@ -92,10 +92,7 @@ func (c jsonCodec) encode(dst, text []byte, _ bool) ([]byte, error) {
 }
 
 func (jsonCodec) decode(dst, payload []byte) ([]byte, error) {
-	in := jx.GetDecoder()
-	defer jx.PutDecoder(in)
-	in.ResetBytes(payload)
-	if in.Skip() != nil || !atEnd(in) || !utf8.Valid(payload) {
+	if !validJSON(payload) || !utf8.Valid(payload) {
 		return nil, errNotJSON
 	}
 	return appendCompact(dst, payload), nil

@@ -10,6 +10,12 @@ import (
 	"github.com/go-faster/jx"
 )
 
+func validJSON(text []byte) bool {
+	var in jx.Decoder
+	in.ResetBytes(text)
+	return in.Skip() == nil && atEnd(&in)
+}
+
 // atEnd reports whether only white space is left.
 func atEnd(in *jx.Decoder) bool {
 	return in.Next() == jx.Invalid && errors.Is(in.Skip(), io.EOF)

@@ -25,6 +25,9 @@ type protobufCodec struct {
 }
 
 func (c protobufCodec) encode(dst, json []byte, _ bool) ([]byte, error) {
+	if !validJSON(json) { // protojson takes 1e for a number
+		return nil, errNotJSON
+	}
 	first := c.file.Messages().Get(0)
 	message := dynamicpb.NewMessage(first)
 	reading := protojson.UnmarshalOptions{Resolver: c.types, RecursionLimit: maxDepth, AllowPartial: true}

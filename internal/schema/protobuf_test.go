@@ -63,6 +63,7 @@ func TestProtobufMismatches(t *testing.T) {
 		{`{"parts":5}`, "parts", "unexpected token"},
 		{`{"card_name":"a","account":1}`, "account", "oneof"},
 		{`[]`, "", "unexpected token"},
+		{`{"account":1e,"parts":[]}`, "", "needs JSON"},
 		{`{`, "", "needs JSON"},
 	} {
 		wantMismatch(t, s, c.json, c.field, c.reason)
