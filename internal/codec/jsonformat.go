@@ -1,0 +1,277 @@
+package codec
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-faster/jx"
+
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// JSONFormat reads records in JSON. It is for one goroutine.
+type JSONFormat struct {
+	Marker Marker
+	// Plain says that each document is a value, with no record around it.
+	Plain bool
+	// KeyField is where a plain value holds its key. Nil means no key.
+	KeyField *Pointer
+	// KeySchema and ValueSchema keep that part as JSON text, strings too, for
+	// a schema to encode.
+	KeySchema, ValueSchema bool
+
+	scan Scanner
+}
+
+// Blank is true of white space, which is also the heartbeat of a stream.
+func (f *JSONFormat) Blank(line []byte) bool {
+	return len(line) == 0 || line[0] <= ' ' && len(bytes.TrimLeft(line, jsonSpace)) == 0
+}
+
+// DecodeLine reads one line of NDJSON.
+func (f *JSONFormat) DecodeLine(line []byte, into *record.Record) *problem.Problem {
+	f.scan.Start(line)
+	f.document(line, into)
+	fault, _ := f.scan.Finish(line)
+	return fault
+}
+
+// AddJSON decodes one record, an array of them, or {"records":[...]}.
+func (b *Batch) AddJSON(text []byte, f *JSONFormat) error {
+	s := &f.scan
+	wrapped := !f.Plain && s.hasMember(text, "records")
+	return b.Scan(text, s, func() {
+		records := func() {
+			s.Elements("records", func(i int) { b.ScanRecord(s, i, f.envelope) })
+		}
+		switch {
+		case wrapped:
+			f.wrapper(records)
+		case !f.Plain && s.Next() == jx.Array:
+			records()
+		default:
+			b.ScanRecord(s, 0, func(r *record.Record) { f.document(text, r) })
+		}
+	})
+}
+
+// Scan has read consume one JSON document, calling ScanRecord for each record.
+func (b *Batch) Scan(text []byte, s *Scanner, read func()) error {
+	b.Unit = ByIndex
+	if err := b.CheckText(text); err != nil {
+		return err
+	}
+	s.Start(text)
+	read()
+	switch fault, line := s.Finish(text); {
+	case fault == nil:
+		return nil
+	case line > 0:
+		return fault.At(ByLine, line)
+	default:
+		return fault
+	}
+}
+
+// ScanRecord adds the record that read fills in from s.
+func (b *Batch) ScanRecord(s *Scanner, index int, read func(*record.Record)) {
+	read(b.Begin(index))
+	if err := b.Commit(s.Fault); err != nil && s.Fault != errSyntax { //nolint:errorlint // identity
+		s.Fault = problem.From(err)
+	}
+}
+
+// replyMembers stand beside "records" in pages and dry runs, which can be
+// posted as they are.
+var replyMembers = []string{"cursor", "more", "delivered", "tombstones_dropped", "filtered", "filter_errors",
+	"topic", "produced", "tombstones", "empty_lines", "partitions"}
+
+func (f *JSONFormat) wrapper(records func()) {
+	s, seen := &f.scan, false
+	s.Members("the body", func(name []byte) {
+		switch {
+		case string(name) == "records" && !seen:
+			seen = true
+			records()
+		case slices.Contains(replyMembers, string(name)):
+			s.Text()
+		default:
+			s.Fail(`the field %q is unknown or repeated beside "records"; to store the whole body as a value, add envelope=false`, excerpt(name))
+		}
+	})
+}
+
+func (f *JSONFormat) document(text []byte, into *record.Record) {
+	if !f.Plain {
+		f.envelope(into)
+		return
+	}
+	into.Value = f.value()
+	if f.KeyField == nil || f.scan.Fault != nil {
+		return
+	}
+	finder := JSONFormat{Marker: f.Marker, KeySchema: f.KeySchema}
+	if finder.scan.Start(text); f.KeyField.seek(&finder.scan) {
+		into.Key = finder.key()
+		f.scan.keep(finder.scan.Fault)
+	} else {
+		f.scan.Fail("the value has nothing at key.field %q; add the field, or set it to null for no key", f.KeyField.text)
+	}
+}
+
+// A set of a record's fields, to notice those that are repeated or missing.
+type fieldSet uint
+
+const (
+	hasKey fieldSet = 1 << iota
+	hasValue
+	hasHeaders
+	hasPartition
+	hasTimestamp
+	hasKeySchema
+	hasValueSchema
+)
+
+func (seen *fieldSet) add(field fieldSet, name []byte, s *Scanner) {
+	if *seen&field != 0 {
+		s.Fail("the field %q repeats one before it; state each part once", name)
+	}
+	*seen |= field
+}
+
+func (f *JSONFormat) envelope(r *record.Record) {
+	s := &f.scan
+	var seen fieldSet
+	s.Members("a record", func(name []byte) { seen.add(f.field(name, r), name, s) })
+	if seen&hasValue == 0 {
+		s.Fail(`the record has no "value"; write "value":null if you mean a tombstone`)
+	}
+}
+
+// field reads one member of a record, and says which part it stated.
+func (f *JSONFormat) field(name []byte, r *record.Record) fieldSet {
+	s := &f.scan
+	switch string(name) {
+	case "key":
+		r.Key = f.key()
+		return hasKey
+	case "value":
+		r.Value = f.value()
+		return hasValue
+	case "key_base64":
+		if r.Key = s.Binary("key_base64"); f.KeySchema {
+			decoded(r).Key.Error = "sent as base64"
+		}
+		return hasKey
+	case "value_base64":
+		if r.Value = s.Binary("value_base64"); f.ValueSchema {
+			decoded(r).Value.Error = "sent as base64"
+		}
+		return hasValue
+	case "headers":
+		f.headers(r)
+		return hasHeaders
+	case "partition":
+		r.Partition = s.Partition("partition")
+		return hasPartition
+	case "timestamp":
+		r.Timestamp = s.Timestamp()
+		return hasTimestamp
+	case "key_schema_id":
+		decoded(r).Key.SchemaID = f.schemaID("key", f.KeySchema)
+		return hasKeySchema
+	case "value_schema_id":
+		decoded(r).Value.SchemaID = f.schemaID("value", f.ValueSchema)
+		return hasValueSchema
+	case "topic", "offset", "ack", "key_error", "value_error":
+		s.Text()
+	default:
+		s.Fail("the field %q is unknown: a record has key, value, headers, partition and timestamp. To store the whole object as a value, add envelope=false", excerpt(name))
+	}
+	return 0
+}
+
+func decoded(r *record.Record) *record.Decoded {
+	if r.Decoded == nil {
+		r.Decoded = new(record.Decoded)
+	}
+	return r.Decoded
+}
+
+func (f *JSONFormat) schemaID(part string, schema bool) int {
+	if !schema {
+		f.scan.Fail("the record has a %[1]s_schema_id, so its %[1]s is to be encoded; add %[1]s.format=schema", part)
+	}
+	return int(f.scan.Count(part+"_schema_id", 32))
+}
+
+// Keys are always compacted, so that one key has one partition however it was typed.
+func (f *JSONFormat) key() []byte   { return f.bytes("key", f.KeySchema, true) }
+func (f *JSONFormat) value() []byte { return f.bytes("value", f.ValueSchema, false) }
+
+func (f *JSONFormat) bytes(what string, forSchema, alwaysCompact bool) []byte {
+	s := &f.scan
+	switch next := s.Next(); {
+	case s.SkipNull():
+		return nil
+	case next == jx.String && !forSchema:
+		return f.Marker.orNull(s.Unquoted(what))
+	case next == jx.String:
+		raw := s.Text()
+		if text, _ := jx.DecodeBytes(raw).StrBytes(); f.Marker.matches(text) {
+			return nil
+		}
+		return raw
+	}
+	raw := s.Text()
+	if alwaysCompact || spansLines(raw) {
+		return compact(raw)
+	}
+	return raw
+}
+
+func (f *JSONFormat) headers(r *record.Record) {
+	s := &f.scan
+	switch s.Next() {
+	case jx.Array:
+		s.Elements("headers", func(int) { f.header(r) })
+	case jx.Object:
+		s.Members("headers", func(name []byte) { f.addHeader(r, name, f.bytes("a header's value", false, false)) })
+	default:
+		if f.bytes("headers", false, false) != nil {
+			s.Fail(`headers must be a list such as [{"key":"a","value":"1"}], an object such as {"a":"1"}, or null`)
+		}
+	}
+}
+
+func (f *JSONFormat) header(r *record.Record) {
+	s := &f.scan
+	var key, value []byte
+	var seen fieldSet
+	s.Members("a header", func(name []byte) {
+		field := hasValue
+		switch string(name) {
+		case "key":
+			key, field = s.Unquoted("a header's key"), hasKey
+		case "key_base64":
+			key, field = s.Binary("a header's key_base64"), hasKey
+		case "value":
+			value = f.bytes("a header's value", false, false)
+		case "value_base64":
+			value = s.Binary("a header's value_base64")
+		default:
+			s.Fail("the field %q is unknown: a header has a key and a value", excerpt(name))
+		}
+		seen.add(field, name, s)
+	})
+	if key == nil || seen&hasValue == 0 {
+		s.Fail(`a header needs a "key", which is text, and a "value", which may be null`)
+	}
+	f.addHeader(r, key, value)
+}
+
+func (f *JSONFormat) addHeader(r *record.Record, key, value []byte) {
+	f.scan.keep(f.Marker.checkHeaderKey(key))
+	f.scan.AddHeader(r, key, value)
+}

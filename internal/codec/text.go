@@ -1,0 +1,128 @@
+package codec
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"nullgate/internal/problem"
+)
+
+// Charset is the encoding of a body. The zero value is UTF-8.
+type Charset struct{ encoding encoding.Encoding }
+
+// ParseCharset looks a charset up by any name that browsers know.
+func ParseCharset(name string) (Charset, error) {
+	e, err := htmlindex.Get(strings.TrimSpace(name))
+	if err != nil {
+		return Charset{}, problem.UnsupportedMediaType.New("charset %q is unknown; use a name such as utf-8, utf-16le or windows-1252", name)
+	}
+	if e == unicode.UTF8 {
+		e = nil
+	}
+	return Charset{e}, nil
+}
+
+var byteOrderMarks = []struct {
+	mark    string
+	charset Charset
+}{
+	{"\xEF\xBB\xBF", Charset{}},
+	{"\xFF\xFE", Charset{unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}},
+	{"\xFE\xFF", Charset{unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}},
+}
+
+// Override returns the charset that a byte-order mark at the start of a body
+// declares, else c, and the length of the mark.
+func (c Charset) Override(start []byte) (Charset, int) {
+	for _, bom := range byteOrderMarks {
+		if bytes.HasPrefix(start, []byte(bom.mark)) {
+			return bom.charset, len(bom.mark)
+		}
+	}
+	return c, 0
+}
+
+// IsUTF8 reports whether text in this charset needs no decoding.
+func (c Charset) IsUTF8() bool { return c.encoding == nil }
+
+// NewReader turns r into UTF-8.
+func (c Charset) NewReader(r io.Reader) io.Reader {
+	if c.IsUTF8() {
+		return r
+	}
+	return transform.NewReader(r, c.encoding.NewDecoder())
+}
+
+// SourceLen is the number of bytes that decoded text took up in the body.
+func (c Charset) SourceLen(text []byte) int {
+	if c.IsUTF8() {
+		return len(text)
+	}
+	source, _ := encoding.ReplaceUnsupported(c.encoding.NewEncoder()).Bytes(text)
+	return len(source)
+}
+
+// check refuses decoded text that was not valid in the charset. A decoder
+// leaves U+FFFD for what it cannot read. NUL is valid UTF-8, but is how UTF-16
+// without a byte-order mark would be stored garbled.
+func (c Charset) check(text []byte) *problem.Problem {
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		return problem.InvalidText.New("the text holds a NUL byte; if the file is UTF-16 add charset=utf-16le or utf-16be, and send binary data as JSON with value_base64")
+	case c.IsUTF8() && !utf8.Valid(text):
+		return problem.InvalidText.New("the text is not valid UTF-8; name its encoding, as in charset=windows-1252, or send binary data as JSON with value_base64")
+	case !c.IsUTF8() && bytes.ContainsRune(text, utf8.RuneError):
+		return problem.InvalidText.New("the text is not valid in the charset that the request or its byte-order mark names; save it as UTF-8")
+	}
+	return nil
+}
+
+// lineScanner cuts text into lines at LF, CRLF or a lone CR, as Java does.
+type lineScanner struct {
+	rest []byte
+	lf   int // where the next LF is, so that text with lone CRs is scanned once
+}
+
+func scanLines(text []byte) lineScanner { return lineScanner{text, -1} }
+
+// next returns the next line. It must not be called once rest is empty.
+func (s *lineScanner) next() []byte {
+	if s.lf < 0 {
+		if s.lf = bytes.IndexByte(s.rest, '\n'); s.lf < 0 {
+			s.lf = len(s.rest)
+		}
+	}
+	line, used := s.rest[:s.lf], s.lf+1
+	if cr := bytes.IndexByte(line, '\r'); cr >= 0 {
+		if line = line[:cr]; cr != s.lf-1 {
+			used = cr + 1
+		}
+	}
+	s.rest, s.lf = s.rest[min(used, len(s.rest)):], s.lf-used
+	return line
+}
+
+// SkipLines returns the length of the first n lines of text, with their breaks.
+func SkipLines(text []byte, n int) int {
+	lines := scanLines(text)
+	for ; n > 0 && len(lines.rest) > 0; n-- {
+		lines.next()
+	}
+	return len(text) - len(lines.rest)
+}
+
+// excerpt shortens a caller's text for an error message.
+func excerpt[T string | []byte](text T) string {
+	const most = 60
+	if len(text) <= most {
+		return string(text)
+	}
+	return strings.ToValidUTF8(string(text[:most]), "") + "…"
+}
