@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// transactors is how many atomic writes may be under way at once.
+const transactors = 8
+
+// transactor is one transactional id, and the client that holds it, if any.
+type transactor struct {
+	id         string
+	client     *kgo.Client
+	generation int
+}
+
+// newTransactors names its ids at random, so that no replica can fence another.
+func newTransactors() chan *transactor {
+	pool, instance := make(chan *transactor, transactors), rand.Text()
+	for slot := range transactors {
+		pool <- &transactor{id: fmt.Sprintf("nullgate-%s-%d", instance, slot)}
+	}
+	return pool
+}
+
+func (t *transactor) discard() {
+	if t.client != nil {
+		t.client.Close()
+		t.client = nil
+	}
+}
+
+// ProduceAtomic is Produce and Wait in one transaction.
+func (c *Cluster) ProduceAtomic(f *Flight, topic *Topic, records []record.Record, p Partitioner) error {
+	var t *transactor
+	select {
+	case t = <-c.transactions:
+		defer func() { c.transactions <- t }()
+	case <-time.After(requestTimeout):
+		return problem.Overloaded.New("all %d of the gateway's transactions are in use; try again shortly", transactors)
+	}
+	if err := c.begin(t); err != nil {
+		t.discard()
+		return explain(err)
+	}
+	f.launch(c, t.client, topic, records, p)
+	if !f.await() {
+		return c.abort(t, f)
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
+	defer cancel()
+	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		t.discard()
+		return produceError(err, slices.Repeat([]Outcome{Unknown}, len(records)))
+	}
+	f.stampAll()
+	return nil
+}
+
+func (c *Cluster) begin(t *transactor) error {
+	if generation := c.producer.currentGeneration(); generation != t.generation {
+		t.discard()
+		t.generation = generation
+	}
+	if t.client == nil {
+		// The timeout is how long a gateway that dies in mid-transaction holds readers up.
+		t.client = c.newProducerClient(kgo.TransactionalID(t.id), kgo.TransactionTimeout(c.ProduceTimeout))
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, requestTimeout)
+	defer cancel()
+	// Asked for here, with a deadline; BeginTransaction would wait without one.
+	if _, _, err := t.client.ProducerID(ctx); err != nil {
+		return err
+	}
+	return t.client.BeginTransaction()
+}
+
+// abort gives a transaction up. No commit was sent, so whatever happens to the
+// abort itself, committed reads will never see the records.
+func (c *Cluster) abort(t *transactor, f *Flight) error {
+	_, cause := f.progress()
+	if f.Landed() {
+		ctx, cancel := context.WithTimeout(c.ctx, time.Second)
+		defer cancel()
+		_ = t.client.EndTransaction(ctx, kgo.TryAbort) // only sooner than the timeout would
+	}
+	t.discard()
+	outcomes := slices.Repeat([]Outcome{NotWritten}, len(f.records))
+	switch {
+	case f.topicChanged(cause):
+		return ErrTopicChanged
+	case isAny(cause, denials):
+		return &ProduceError{explain(cause), outcomes}
+	}
+	return produceError(cause, outcomes)
+}

@@ -1,0 +1,162 @@
+package kafka
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/time/rate"
+
+	"nullgate/internal/problem"
+)
+
+const (
+	// A topic older than freshFor is refreshed in the background. One older than
+	// usableFor is not used, so that writes are refused while the brokers are away.
+	freshFor  = 2 * time.Second
+	usableFor = 6 * time.Second
+	// listFor is how long the list of all names answers for unknown ones.
+	listFor = time.Second
+)
+
+// catalog caches the topics that exist.
+type catalog struct {
+	cluster *Cluster
+	entries sync.Map // name to *entry
+	loads   coalescer[*Topic]
+
+	// Past this rate of misses, names are looked up in one shared list, so that
+	// made-up names cannot flood the brokers.
+	misses *rate.Limiter
+	listMu sync.Mutex
+	names  []string
+	listed time.Time
+	err    error
+}
+
+type entry struct {
+	topic      *Topic
+	refreshing atomic.Bool
+}
+
+func newCatalog(c *Cluster) *catalog { return &catalog{cluster: c, misses: rate.NewLimiter(5, 50)} }
+
+// Topic describes a topic as it was at most a few seconds ago.
+func (c *Cluster) Topic(name string) (*Topic, error) {
+	if e := c.catalog.cached(name); e != nil {
+		age := time.Since(e.topic.loaded)
+		if age < usableFor {
+			if age > freshFor && e.refreshing.CompareAndSwap(false, true) {
+				c.tasks.Go(func() { _, _ = c.Refresh(name) }) // a failure shows once the entry is too old
+			}
+			return e.topic, nil
+		}
+	}
+	return c.Refresh(name)
+}
+
+// Refresh describes a topic as it is now.
+func (c *Cluster) Refresh(name string) (*Topic, error) {
+	cat := c.catalog
+	known := cat.cached(name) != nil
+	if !known {
+		if err := cat.screen(name); err != nil {
+			return nil, err
+		}
+	}
+	topic, err := cat.reload(name)
+	if !known && err != nil {
+		cat.misses.Allow()
+	}
+	return topic, err
+}
+
+func (c *catalog) cached(name string) *entry {
+	if e, ok := c.entries.Load(name); ok {
+		return e.(*entry)
+	}
+	return nil
+}
+
+// screen refuses a name that is not worth a request of its own.
+func (c *catalog) screen(name string) error {
+	if err := checkName(name); err != nil || c.misses.Tokens() >= 1 {
+		return err
+	}
+	c.listMu.Lock()
+	defer c.listMu.Unlock()
+	if time.Since(c.listed) > listFor {
+		var topics []Listing
+		topics, c.err = c.cluster.Topics()
+		c.names, c.listed = c.names[:0], time.Now()
+		for _, t := range topics {
+			c.names = append(c.names, t.Name)
+		}
+	}
+	if _, found := slices.BinarySearch(c.names, name); c.err == nil && !found {
+		return notFound(name)
+	}
+	return c.err
+}
+
+func notFound(name string) error {
+	return problem.TopicNotFound.New("topic %[1]s does not exist; check the name, or create it with PUT /v1/topics/%[1]s", name)
+}
+
+func (c *catalog) reload(name string) (*Topic, error) {
+	return c.loads.do(name, func() (*Topic, error) {
+		var old *Topic
+		if e := c.cached(name); e != nil {
+			old = e.topic
+		}
+		topic, err := c.describe(name, old)
+		gone := errors.Is(err, problem.TopicNotFound)
+		if err != nil && !gone {
+			return nil, err
+		}
+		if old != nil && (gone || old.ID != topic.ID || len(old.Partitions) != len(topic.Partitions) || old.MaxMessageBytes != topic.MaxMessageBytes) {
+			c.cluster.producer.renew()
+		}
+		if gone {
+			c.entries.Delete(name)
+		} else {
+			c.entries.Store(name, &entry{topic: topic})
+		}
+		return topic, err
+	})
+}
+
+func (c *catalog) describe(name string, old *Topic) (*Topic, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Topics, req.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{{Topic: &name}}, false
+	resp, err := request[*kmsg.MetadataResponse](c.cluster, req)
+	if err != nil {
+		return nil, err
+	}
+	if len(resp.Topics) != 1 || resp.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
+		return nil, notFound(name)
+	}
+	meta := &resp.Topics[0]
+	if err := failed(meta.ErrorCode); err != nil {
+		return nil, err
+	}
+	if len(meta.Partitions) == 0 {
+		return nil, explain(kerr.LeaderNotAvailable)
+	}
+	topic := &Topic{Name: name, ID: meta.TopicID, Internal: meta.IsInternal, loaded: time.Now()}
+	slices.SortFunc(meta.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return int(a.Partition - b.Partition) })
+	for _, p := range meta.Partitions {
+		topic.Partitions = append(topic.Partitions, Partition{p.Leader, p.LeaderEpoch})
+	}
+	if old != nil && old.ID == topic.ID && time.Since(old.configured) < freshFor {
+		topic.TopicConfig, topic.configured = old.TopicConfig, old.configured
+		return topic, nil
+	}
+	settings, err := c.cluster.Settings(name)
+	topic.TopicConfig, topic.configured = newTopicConfig(settings), topic.loaded
+	return topic, err
+}

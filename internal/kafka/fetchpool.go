@@ -1,0 +1,51 @@
+package kafka
+
+import "sync"
+
+// poolSize is how many catch-up fetches one broker is sent at a time.
+const poolSize = 4
+
+// fetchPool serves the readers that are behind. Each leader has its own queue,
+// so that a frozen broker holds up only its own partitions.
+type fetchPool struct {
+	cluster *Cluster
+
+	mu       sync.Mutex
+	fetchers []*Fetcher
+	idle     map[int32]chan *Fetcher // by leader
+}
+
+// Fetch is Fetcher.Fetch on shared connections, for requests that do not wait.
+// It calls use before the next fetch may start, which bounds what is in hand.
+func (c *Cluster) Fetch(req FetchRequest, use func([]Chunk)) {
+	idle := c.catchUp.queue(req.Leader)
+	fetcher := <-idle
+	defer func() { idle <- fetcher }()
+	use(fetcher.Fetch(c.ctx, req))
+}
+
+func (p *fetchPool) queue(leader int32) chan *Fetcher {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle == nil {
+		p.idle = map[int32]chan *Fetcher{}
+		for range poolSize {
+			p.fetchers = append(p.fetchers, p.cluster.NewFetcher())
+		}
+	}
+	if p.idle[leader] == nil {
+		p.idle[leader] = make(chan *Fetcher, poolSize)
+		for _, fetcher := range p.fetchers {
+			p.idle[leader] <- fetcher
+		}
+	}
+	return p.idle[leader]
+}
+
+func (p *fetchPool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, fetcher := range p.fetchers {
+		fetcher.Close()
+	}
+}

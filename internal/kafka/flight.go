@@ -1,0 +1,215 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"nullgate/internal/kafka/dial"
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// Outcome is what is known of a record that was not acknowledged.
+type Outcome string
+
+// The outcomes.
+const (
+	NotWritten Outcome = "not_written"
+	Unknown    Outcome = "unknown" // it may be in the log, or land there yet
+)
+
+// ProduceError is a write that failed in whole or in part.
+type ProduceError struct {
+	*problem.Problem
+	// Outcomes has an entry for each record, empty for those acknowledged.
+	Outcomes []Outcome
+}
+
+func (e *ProduceError) Unwrap() error { return e.Problem }
+
+// ErrTopicChanged says that the topic was deleted or recreated under a write, and
+// that none of the write is in any topic that exists now.
+var ErrTopicChanged = problem.KafkaUnavailable.New("the topic was deleted or recreated during the request, and nothing was written; try again")
+
+// Flight is one request's records on their way to the brokers. The zero value
+// is ready, and it may be used again once Landed.
+type Flight struct {
+	cluster *Cluster
+	topic   *Topic
+	records []record.Record
+	router  Router
+	sent    []kgo.Record // the client's until each one's promise has run
+	promise func(*kgo.Record, error)
+	timer   *time.Timer
+	done    chan struct{} // gets a token when the last promise has run
+	aloft   bool          // that token has not been taken
+
+	mu      sync.Mutex
+	settled []settlement
+	failure error
+}
+
+type settlement struct {
+	record *kgo.Record
+	err    error
+}
+
+// Produce starts writing records that topic has checked. Their bytes are in use
+// until the flight has landed.
+func (c *Cluster) Produce(f *Flight, topic *Topic, records []record.Record, p Partitioner) {
+	f.launch(c, c.producer.current(), topic, records, p)
+}
+
+func (f *Flight) launch(c *Cluster, client *kgo.Client, topic *Topic, records []record.Record, p Partitioner) {
+	if f.promise == nil {
+		f.promise, f.done, f.timer = f.settle, make(chan struct{}, 1), time.NewTimer(c.ProduceTimeout)
+	}
+	f.timer.Reset(c.ProduceTimeout)
+	f.cluster, f.topic, f.records, f.router = c, topic, records, topic.Router(p)
+	f.sent = slices.Grow(f.sent[:0], len(records))[:len(records)]
+	f.settled, f.failure, f.aloft = slices.Grow(f.settled[:0], len(records)), nil, len(records) > 0
+	now := time.Now()
+	for i := range records {
+		r := &records[i]
+		f.sent[i] = kgo.Record{Topic: topic.Name, Partition: f.router.Route(r), Key: r.Key, Value: r.Value, Headers: r.Headers, Timestamp: now}
+		if r.Timestamp != record.NoTimestamp {
+			f.sent[i].Timestamp = time.UnixMilli(r.Timestamp)
+		}
+	}
+	for i := range f.sent {
+		client.Produce(context.Background(), &f.sent[i], f.promise)
+	}
+}
+
+func (f *Flight) settle(r *kgo.Record, err error) {
+	f.mu.Lock()
+	f.settled = append(f.settled, settlement{r, err})
+	if f.failure == nil {
+		f.failure = err
+	}
+	last := len(f.settled) == len(f.sent)
+	f.mu.Unlock()
+	if last {
+		f.done <- struct{}{}
+	}
+}
+
+// Wait waits for the acknowledgements, at most until the produce timeout, and
+// gives each acknowledged record its partition, offset and timestamp. The error
+// is ErrTopicChanged or a *ProduceError.
+func (f *Flight) Wait() error {
+	if !f.await() {
+		return f.report()
+	}
+	f.stampAll()
+	return nil
+}
+
+// await reports whether every record was acknowledged in time.
+func (f *Flight) await() bool {
+	if f.aloft {
+		select {
+		case <-f.done:
+			f.aloft = false
+		case <-f.timer.C:
+			return false
+		}
+	}
+	f.timer.Stop()
+	return f.failure == nil
+}
+
+func (f *Flight) stampAll() {
+	for i := range f.records {
+		f.stamp(i)
+	}
+}
+
+func (f *Flight) stamp(i int) {
+	r, sent := &f.records[i], &f.sent[i]
+	r.Partition, r.Offset, r.Timestamp = sent.Partition, sent.Offset, sent.Timestamp.UnixMilli()
+}
+
+// Landed reports whether the client has let go of the records. After a timeout
+// it may not have: call Land.
+func (f *Flight) Landed() bool { return !f.aloft }
+
+// Land waits until the client has let go of the records, and lets go of them too.
+func (f *Flight) Land() {
+	if f.aloft {
+		<-f.done
+	}
+	clear(f.sent)
+	f.sent, f.records, f.router, f.aloft = f.sent[:0], nil, Router{}, false
+}
+
+// rejections are answers that prove that a batch was not appended. Any other
+// failure may follow an attempt whose answer was lost.
+var rejections = append([]error{kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException}, denials...)
+
+var errNoAnswer = errors.New("no acknowledgement came in time")
+
+// progress returns the promises that have run, and the cause of the failure.
+func (f *Flight) progress() ([]settlement, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failure == nil {
+		return f.settled, errNoAnswer
+	}
+	return f.settled, f.failure
+}
+
+func (f *Flight) report() error {
+	settled, cause := f.progress()
+	if f.topicChanged(cause) {
+		return ErrTopicChanged
+	}
+	answers := make(map[*kgo.Record]error, len(settled))
+	for _, s := range settled {
+		answers[s.record] = s.err
+	}
+	outcomes := make([]Outcome, len(f.sent))
+	for i := range f.sent {
+		switch err, answered := answers[&f.sent[i]]; {
+		case answered && err == nil:
+			f.stamp(i)
+		case isAny(err, rejections):
+			outcomes[i] = NotWritten
+		default:
+			outcomes[i] = Unknown
+		}
+	}
+	if !slices.Contains(outcomes, "") && !slices.Contains(outcomes, Unknown) && isAny(cause, denials) {
+		return &ProduceError{explain(cause), outcomes}
+	}
+	return produceError(cause, outcomes)
+}
+
+// topicChanged reports whether the write was aimed at a topic that is no more.
+// It also renews what is known of a topic whose settings the broker disputes.
+func (f *Flight) topicChanged(cause error) bool {
+	if _, fromBroker := errors.AsType[*kerr.Error](cause); !fromBroker {
+		return false
+	}
+	now, err := f.cluster.Refresh(f.topic.Name)
+	changed := errors.Is(err, problem.TopicNotFound) || err == nil && now.ID != f.topic.ID
+	settled, _ := f.progress()
+	return changed && f.Landed() && !slices.ContainsFunc(settled, func(s settlement) bool { return s.err == nil })
+}
+
+func produceError(cause error, outcomes []Outcome) *ProduceError {
+	kind := problem.ProduceFailed
+	if isAny(cause, []error{errNoAnswer, kgo.ErrRecordTimeout, context.DeadlineExceeded}) {
+		kind = problem.ProduceTimeout
+	}
+	return &ProduceError{
+		kind.New(`Kafka did not acknowledge every record: %s. Send those in "failed" again; an "unknown" one may then be stored twice`, dial.Explain(cause)),
+		outcomes,
+	}
+}

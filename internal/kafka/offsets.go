@@ -1,0 +1,160 @@
+package kafka
+
+import (
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// ListOffsets takes these in place of a time.
+const (
+	listEarliest = -2
+	listLatest   = -1
+)
+
+// Isolation levels.
+const (
+	uncommitted int8 = 0
+	committed   int8 = 1
+)
+
+// Bounds is where a topic's committed records lie. The slices are indexed by
+// partition and shared between callers.
+type Bounds struct {
+	Topic        *Topic
+	Starts, Ends []record.Position
+	At           time.Time // just before the brokers were asked
+}
+
+// Bounds asks the brokers afresh: the answer covers every record that was
+// acknowledged before the call.
+func (c *Cluster) Bounds(name string) (*Bounds, error) {
+	return c.bounds.do(name, func() (b *Bounds, err error) {
+		b = &Bounds{At: time.Now()}
+		if b.Topic, err = c.Refresh(name); err != nil {
+			return nil, err
+		}
+		// Starts come first, so that retention cannot move one past its end.
+		if b.Starts, err = c.listOffsets(b.Topic, listEarliest, committed); err != nil {
+			return nil, err
+		}
+		b.Ends, err = c.listOffsets(b.Topic, listLatest, committed)
+		return b, err
+	})
+}
+
+// OffsetsAt returns each partition's first position at or after t, else its end.
+func (c *Cluster) OffsetsAt(b *Bounds, t time.Time) ([]record.Position, error) {
+	positions, err := c.listOffsets(b.Topic, max(t.UnixMilli(), 0), committed)
+	for i, p := range positions {
+		if p.Offset < 0 || p.Offset > b.Ends[i].Offset {
+			positions[i] = b.Ends[i]
+		}
+	}
+	return positions, err
+}
+
+func (c *Cluster) listOffsets(topic *Topic, timestamp int64, isolation int8) ([]record.Position, error) {
+	asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Name}
+	for i := range topic.Partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = int32(i), timestamp
+		asked.Partitions = append(asked.Partitions, p)
+	}
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
+	resp, err := request[*kmsg.ListOffsetsResponse](c, req)
+	if err != nil {
+		return nil, err
+	}
+	positions, answers := make([]record.Position, len(topic.Partitions)), 0
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if err := failed(p.ErrorCode); err != nil {
+				return nil, err
+			}
+			positions[p.Partition] = record.Position{Partition: p.Partition, Epoch: p.LeaderEpoch, Offset: p.Offset}
+			answers++
+		}
+	}
+	if answers != len(positions) {
+		return nil, explain(kerr.LeaderNotAvailable)
+	}
+	return positions, nil
+}
+
+// Verify returns problem.CursorGone unless a reader can go on from the cursor
+// with no gap.
+func (c *Cluster) Verify(b *Bounds, cursor *record.Cursor) error {
+	if cursor.TopicID != b.Topic.ID {
+		return Recreated(b.Topic.Name)
+	}
+	var checks errgroup.Group
+	checks.SetLimit(8)
+	for _, p := range cursor.Positions {
+		checks.Go(func() error { return c.verify(b, p) })
+	}
+	return checks.Wait()
+}
+
+func (c *Cluster) verify(b *Bounds, p record.Position) error {
+	if int(p.Partition) >= len(b.Ends) {
+		return gone(p, "the topic has no such partition")
+	}
+	if p.Offset < b.Starts[p.Partition].Offset {
+		return gone(p, "retention has deleted the records there")
+	}
+	if p.Offset > b.Ends[p.Partition].Offset {
+		// An open transaction holds the end back behind offsets that are real.
+		written, err := c.listOffsets(b.Topic, listLatest, uncommitted)
+		if err != nil {
+			return err
+		}
+		if p.Offset > written[p.Partition].Offset {
+			return gone(p, "that is beyond the end of the log")
+		}
+	}
+	return c.checkEpoch(b.Topic, p, b.Topic.Partitions[p.Partition].Epoch)
+}
+
+// checkEpoch finds out whether the log was cut back below p on its way to a
+// later leader epoch (KIP-320).
+func (c *Cluster) checkEpoch(topic *Topic, p record.Position, later int32) error {
+	if p.Epoch == record.NoEpoch || p.Epoch >= later {
+		return nil
+	}
+	asked := kmsg.NewOffsetForLeaderEpochRequestTopicPartition()
+	asked.Partition, asked.LeaderEpoch = p.Partition, p.Epoch
+	req := kmsg.NewPtrOffsetForLeaderEpochRequest()
+	req.ReplicaID = -1
+	req.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: topic.Name, Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{asked}}}
+	resp, err := request[*kmsg.OffsetForLeaderEpochResponse](c, req)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.Topics {
+		for _, answer := range t.Partitions {
+			if answer.ErrorCode == 0 && answer.EndOffset >= 0 && answer.EndOffset < p.Offset {
+				return gone(p, "the log was truncated below it after a change of leader")
+			}
+			err = errors.Join(err, failed(answer.ErrorCode))
+		}
+	}
+	return err
+}
+
+func gone(p record.Position, why string) error {
+	return problem.CursorGone.New("cannot read partition %d from offset %d: %s; choose a new start, such as from=earliest", p.Partition, p.Offset, why).
+		With("partition", p.Partition).With("offset", p.Offset)
+}
+
+// Recreated is the error for a position in another topic of the same name.
+func Recreated(topic string) error {
+	return problem.CursorGone.New("the position belongs to another topic, or to %s before it was deleted; choose a new start, such as from=earliest", topic)
+}

@@ -1,0 +1,79 @@
+package kafka
+
+import (
+	"hash/crc32"
+	"hash/fnv"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"nullgate/internal/record"
+)
+
+// Partitioner names the way that a family of Kafka clients maps keys to
+// partitions. A tombstone deletes only if it lands where its key's values did.
+type Partitioner string
+
+// The partitioners.
+const (
+	Murmur2 Partitioner = "murmur2" // the Java client
+	CRC32   Partitioner = "crc32"   // librdkafka and kcat
+	FNV1a   Partitioner = "fnv1a"   // Sarama
+)
+
+var (
+	// The client offers its murmur2 only inside a partitioner, which keeps no
+	// state for records that have a key.
+	javaPartitioner = kgo.StickyKeyPartitioner(nil).ForTopic("")
+	saramaHasher    = kgo.SaramaCompatHasher(func(key []byte) uint32 {
+		hash := fnv.New32a()
+		hash.Write(key)
+		return hash.Sum32()
+	})
+	keylessTurn atomic.Uint32
+)
+
+// Router chooses the partitions of one request's records.
+type Router struct {
+	topic       *Topic
+	partitioner Partitioner
+	keyless     int32
+	scratch     kgo.Record
+}
+
+// Router returns a router for one request.
+func (t *Topic) Router(p Partitioner) Router {
+	return Router{topic: t, partitioner: p, keyless: record.AnyPartition}
+}
+
+// Route returns the record's own partition, else its key's. Records with
+// neither stay together, in order, on one that changes with each request.
+func (r *Router) Route(rec *record.Record) int32 {
+	n := len(r.topic.Partitions)
+	switch {
+	case rec.Partition != record.AnyPartition:
+		return rec.Partition
+	case n == 1:
+		return 0
+	case rec.Key == nil:
+		return r.keylessPartition()
+	case r.partitioner == CRC32:
+		return int32(crc32.ChecksumIEEE(rec.Key) % uint32(n))
+	case r.partitioner == FNV1a:
+		return int32(saramaHasher(rec.Key, n))
+	}
+	r.scratch.Key = rec.Key
+	return int32(javaPartitioner.Partition(&r.scratch, n))
+}
+
+func (r *Router) keylessPartition() int32 {
+	if r.keyless == record.AnyPartition {
+		partitions := r.topic.Partitions
+		for range partitions {
+			if r.keyless = int32(keylessTurn.Add(1) % uint32(len(partitions))); partitions[r.keyless].Leader >= 0 {
+				break
+			}
+		}
+	}
+	return r.keyless
+}

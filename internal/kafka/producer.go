@@ -1,0 +1,69 @@
+package kafka
+
+import (
+	"math"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// producer is the one idempotent client that all plain writes share.
+type producer struct {
+	cluster *Cluster
+
+	mu         sync.Mutex
+	client     *kgo.Client
+	generation int
+}
+
+// newProducerClient waits for all in-sync replicas, which is the client's default.
+func (c *Cluster) newProducerClient(more ...kgo.Opt) *kgo.Client {
+	return c.newClient(append(more,
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		// A lone record leaves at once. Under load, batches form while earlier ones fly.
+		kgo.ProducerLinger(0),
+		// The memory budget has admitted the whole request already.
+		kgo.MaxBufferedRecords(math.MaxInt32),
+		// This drops only records that are not in flight. Giving up on those too
+		// would reset the sequence numbers, and a retry could then be stored twice.
+		kgo.RecordDeliveryTimeout(c.ProduceTimeout),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
+			config := newTopicConfig(nil)
+			if e := c.catalog.cached(topic); e != nil {
+				config = e.topic.TopicConfig
+			}
+			const least = 512 // that the client accepts
+			return int32(max(config.MaxMessageBytes, least))
+		}),
+	)...)
+}
+
+func (p *producer) current() *kgo.Client {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.client == nil {
+		p.client = p.cluster.newProducerClient()
+	}
+	return p.client
+}
+
+func (p *producer) currentGeneration() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.generation
+}
+
+// renew has later writes use new clients. A client holds on to the id, the size
+// limit and, for a while, the partitions that it first saw a topic with.
+func (p *producer) renew() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if old := p.client; old != nil {
+		p.cluster.tasks.Go(func() {
+			pause(p.cluster.ctx, p.cluster.ProduceTimeout) // until nobody waits for it
+			old.Close()
+		})
+	}
+	p.client = nil
+	p.generation++
+}
