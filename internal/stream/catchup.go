@@ -1,0 +1,116 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"nullgate/internal/kafka"
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// retryPause spaces out fetches that bring nothing.
+const retryPause = 200 * time.Millisecond
+
+// fetch is a catch-up fetch of one position, shared by the readers that want it.
+// Its records go to the cache.
+type fetch struct {
+	from    record.Position
+	waiting []signal // guarded by the feed's mutex
+	done    atomic.Bool
+	err     error // set before done
+}
+
+// fetch has the positions fetched, unless that is under way. It returns a fetch
+// for each, and wake is signalled when one is done.
+func (f *feed) fetch(positions []record.Position, maxBytes int32, wake signal) []*fetch {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	fetches := make([]*fetch, len(positions))
+	var fresh []record.Position
+	for i, at := range positions {
+		if f.pending[at] == nil {
+			f.pending[at], fresh = &fetch{from: at}, append(fresh, at)
+		}
+		fetches[i] = f.pending[at]
+		fetches[i].waiting = append(fetches[i].waiting, wake)
+	}
+	if len(fresh) > 0 {
+		f.hub.tasks.Go(func() { f.fetchFromLeaders(fresh, maxBytes) })
+	}
+	return fetches
+}
+
+func (f *feed) fetchFromLeaders(positions []record.Position, maxBytes int32) {
+	topic, err := f.topic(f.hub.cluster.Topic)
+	if err != nil {
+		outcomes := make([]kafka.Chunk, len(positions))
+		for i, at := range positions {
+			outcomes[i] = kafka.Chunk{From: at, Err: err}
+		}
+		f.finishLater(outcomes)
+		return
+	}
+	byLeader := map[int32][]record.Position{}
+	for _, at := range positions {
+		leader := topic.Leader(at.Partition)
+		byLeader[leader] = append(byLeader[leader], at)
+	}
+	for leader, led := range byLeader {
+		f.hub.tasks.Go(func() {
+			f.fetchFrom(kafka.FetchRequest{Topic: topic, Leader: leader, Positions: led, MaxBytes: maxBytes})
+		})
+	}
+}
+
+var errNothing error = problem.KafkaUnavailable.New("a broker returns nothing from a partition that has records")
+
+func (f *feed) fetchFrom(req kafka.FetchRequest) {
+	var fine, stuck []kafka.Chunk
+	f.hub.cluster.Fetch(req, func(chunks []kafka.Chunk) {
+		progress := slices.ContainsFunc(chunks, func(ch kafka.Chunk) bool { return ch.Next != ch.From })
+		for _, ch := range chunks {
+			if ch.Next != ch.From {
+				f.hub.cache.add(f, ch)
+			}
+			if ch.Err == nil && progress { // a partition that got nothing was only short of room
+				fine = append(fine, kafka.Chunk{From: ch.From})
+			} else {
+				stuck = append(stuck, kafka.Chunk{From: ch.From, Err: cmp.Or(ch.Err, errNothing)})
+			}
+		}
+	})
+	f.finish(fine)
+	if len(stuck) > 0 {
+		_, _ = f.hub.cluster.Refresh(f.key.name) // the next fetch sees the outcome
+		f.finishLater(stuck)
+	}
+}
+
+// finishLater finishes fetches that failed, once a retry would not be a busy loop.
+func (f *feed) finishLater(outcomes []kafka.Chunk) {
+	if slices.ContainsFunc(outcomes, func(ch kafka.Chunk) bool { return !lasting(ch.Err) }) {
+		pause(f.hub.ctx, retryPause)
+	}
+	f.finish(outcomes)
+}
+
+func (f *feed) finish(outcomes []kafka.Chunk) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, outcome := range outcomes {
+		fetch := f.pending[outcome.From]
+		delete(f.pending, outcome.From)
+		fetch.err = outcome.Err
+		fetch.done.Store(true)
+		for _, wake := range fetch.waiting {
+			wake.send()
+		}
+	}
+}
+
+// lasting reports whether err is one that waiting will not mend.
+func lasting(err error) bool { return err != nil && !errors.Is(err, problem.KafkaUnavailable) }

@@ -1,0 +1,149 @@
+// Package stream is the read path. A Source yields a topic's records, as a log,
+// a table or a group's share, and a Pump carries them through the policy chain
+// and an encoder to a caller.
+package stream
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"nullgate/internal/kafka"
+	"nullgate/internal/memory"
+	"nullgate/internal/record"
+)
+
+// Hub holds what readers share: a feed for each topic being read, and the cache.
+type Hub struct {
+	cluster *kafka.Cluster
+	budget  *memory.Budget
+	cache   *cache
+
+	ctx    context.Context
+	cancel context.CancelFunc
+	tasks  sync.WaitGroup
+
+	mu    sync.Mutex
+	feeds map[feedKey]*feed
+}
+
+type feedKey struct {
+	name string
+	id   [16]byte
+}
+
+// feed is what the readers of one topic share.
+type feed struct {
+	hub   *Hub
+	key   feedKey
+	count atomic.Int32 // of readers
+
+	// Guarded by the hub's mutex.
+	readers map[*Reader]struct{}
+	tail    *tail // while some of the readers follow
+
+	mu      sync.Mutex
+	pending map[record.Position]*fetch
+}
+
+// NewHub returns a hub whose cache holds cacheBytes. Snapshots draw on budget.
+func NewHub(cluster *kafka.Cluster, budget *memory.Budget, cacheBytes int) *Hub {
+	h := &Hub{cluster: cluster, budget: budget, cache: newCache(cacheBytes), feeds: map[feedKey]*feed{}}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.tasks.Go(func() {
+		for pause(h.ctx, time.Second) {
+			h.cache.expire()
+		}
+	})
+	return h
+}
+
+// Close stops the hub's work. Every source must have been closed.
+func (h *Hub) Close() {
+	h.cancel()
+	h.tasks.Wait()
+}
+
+// CachedBytes is the memory that the cache holds.
+func (h *Hub) CachedBytes() int { return h.cache.bytes() }
+
+// Lags returns, for each topic, how many offsets its slowest following reader is behind.
+func (h *Hub) Lags() map[string]int64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lags := map[string]int64{}
+	for key, f := range h.feeds {
+		for r := range f.readers {
+			if r.tail != nil {
+				lags[key.name] = max(lags[key.name], r.lag.Load())
+			}
+		}
+	}
+	return lags
+}
+
+func (h *Hub) attach(r *Reader, bounds *kafka.Bounds, follow bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key := feedKey{bounds.Topic.Name, bounds.Topic.ID}
+	f := h.feeds[key]
+	if f == nil {
+		f = &feed{hub: h, key: key, readers: map[*Reader]struct{}{}, pending: map[record.Position]*fetch{}}
+		h.feeds[key] = f
+	}
+	r.feed, f.readers[r] = f, struct{}{}
+	f.count.Add(1)
+	if follow {
+		if f.tail == nil {
+			f.tail = startTail(f, bounds)
+		}
+		r.tail = f.tail
+		r.tail.subscribe(r)
+	}
+}
+
+func (h *Hub) detach(r *Reader) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f := r.feed
+	delete(f.readers, r)
+	if r.tail != nil && r.tail.unsubscribe(r) == 0 {
+		f.tail.stop()
+		f.tail = nil
+	}
+	if f.count.Add(-1) == 0 {
+		delete(h.feeds, f.key)
+	}
+}
+
+// topic returns the feed's topic with its current leaders.
+func (f *feed) topic(lookup func(string) (*kafka.Topic, error)) (*kafka.Topic, error) {
+	topic, err := lookup(f.key.name)
+	if err == nil && topic.ID != f.key.id {
+		return nil, kafka.Recreated(f.key.name)
+	}
+	return topic, err
+}
+
+// signal wakes the owner of a channel of capacity one, without waiting for it.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for d, and reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

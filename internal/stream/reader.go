@@ -1,0 +1,278 @@
+package stream
+
+import (
+	"cmp"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"nullgate/internal/kafka"
+	"nullgate/internal/record"
+)
+
+const (
+	// A reader's fetches start small, for pages and key reads, and then grow.
+	firstFetchBytes = 256 << 10
+	fullFetchBytes  = 1 << 20
+	// patience is how long a read with an end waits for a broker that is away.
+	// One that follows waits for as long as its caller does.
+	patience = 15 * time.Second
+)
+
+// Reader is a Source of a topic's log. It owns nothing but its positions: it
+// takes the cached chunk that covers one; else fetches, if it is behind; else
+// waits for the tail. It is for one goroutine.
+type Reader struct {
+	feed   *feed
+	wake   signal
+	cursor *record.Cursor
+	lanes  []lane // beside the cursor's positions
+	turn   int    // the lane being read
+
+	// The offset of the last record in the batch given out, and what comes after it.
+	last  int64
+	after record.Position
+
+	tail *tail // nil unless it follows
+	seen *tailState
+	lag  atomic.Int64
+
+	fetchBytes int32
+	// chase moves an end on when compaction may have dropped a record in favour
+	// of one beyond it.
+	chase bool
+}
+
+// lane is what a reader knows of one partition.
+type lane struct {
+	end          record.Position // the log reaches this far
+	fetch        *fetch          // the last one asked for
+	failingSince time.Time
+}
+
+// Read returns a reader from a cursor, which it takes over, to the ends of the
+// bounds or, if it follows, for ever.
+func (h *Hub) Read(bounds *kafka.Bounds, from *record.Cursor, follow bool) *Reader {
+	return h.read(bounds, from, follow, newSignal())
+}
+
+func (h *Hub) read(bounds *kafka.Bounds, from *record.Cursor, follow bool, wake signal) *Reader {
+	r := &Reader{cursor: from, wake: wake, fetchBytes: firstFetchBytes, lanes: make([]lane, len(from.Positions))}
+	r.setEnds(bounds)
+	h.attach(r, bounds, follow)
+	if follow {
+		r.seen = &tailState{upsets: r.tail.state.Load().upsets}
+	}
+	return r
+}
+
+// readRange returns a reader of one partition, from an offset up to end.
+func (h *Hub) readRange(bounds *kafka.Bounds, from int64, end record.Position, wake signal) *Reader {
+	start := record.Position{Partition: end.Partition, Epoch: record.NoEpoch, Offset: from}
+	r := h.read(bounds, &record.Cursor{Positions: []record.Position{start}}, false, wake)
+	r.lanes[0].end = end
+	return r
+}
+
+func (r *Reader) setEnds(bounds *kafka.Bounds) {
+	for i, at := range r.cursor.Positions {
+		r.lanes[i].end = bounds.Ends[at.Partition]
+	}
+}
+
+// Close implements Source.
+func (r *Reader) Close() { r.feed.hub.detach(r) }
+
+// Cursor implements Source.
+func (r *Reader) Cursor() *record.Cursor { return r.cursor }
+
+// Next implements Source.
+func (r *Reader) Next() (Batch, error) {
+	if err := r.hearTail(); err != nil {
+		return Batch{}, err
+	}
+	missing := false
+	for range r.lanes {
+		if records := r.take(); len(records) > 0 {
+			if missing {
+				r.refill(false)
+			}
+			return Batch{Records: records, Judge: asLog}, nil
+		}
+		if r.behind(r.turn) {
+			if err := r.fetchFailure(); err != nil {
+				return Batch{}, err
+			}
+			missing = true
+		}
+		r.turn = (r.turn + 1) % len(r.lanes)
+	}
+	switch {
+	case missing:
+		r.refill(true)
+		return Batch{Wait: r.wake}, nil
+	case r.tail == nil:
+		return Batch{}, io.EOF
+	}
+	r.lag.Store(0)
+	return Batch{Wait: r.wake, Idle: true}, nil
+}
+
+// Advance implements Source.
+func (r *Reader) Advance(past *record.Record) {
+	at := &r.cursor.Positions[r.turn]
+	if past.Offset != r.last {
+		at.Offset, at.Epoch = past.Offset+1, past.Epoch
+		return
+	}
+	if r.feed.count.Load() == 1 { // nobody else is coming for it
+		r.feed.hub.cache.drop(r.feed, *at)
+	}
+	*at = r.after
+	r.turn = (r.turn + 1) % len(r.lanes)
+}
+
+func (r *Reader) behind(i int) bool { return r.cursor.Positions[i].Offset < r.lanes[i].end.Offset }
+
+// take returns the cached records at the position whose turn it is.
+func (r *Reader) take() []record.Record {
+	at, l := &r.cursor.Positions[r.turn], &r.lanes[r.turn]
+	for r.behind(r.turn) {
+		ch, records := r.feed.hub.cache.find(r.feed, *at)
+		if ch == nil {
+			break
+		}
+		if r.chase && ch.End > l.end.Offset && int64(len(ch.Records)) < ch.Next.Offset-ch.From.Offset {
+			l.end = record.Position{Partition: at.Partition, Epoch: record.NoEpoch, Offset: ch.End}
+		}
+		begun := r.after == ch.Next
+		if r.after = ch.Next; r.after.Offset > l.end.Offset {
+			r.after, records = l.end, records[:before(records, l.end.Offset)]
+		}
+		if len(records) == 0 {
+			*at = r.after
+			continue
+		}
+		if !begun && r.fetchBytes == fullFetchBytes && ch.Size > firstFetchBytes/4 {
+			r.refill(false)
+		}
+		r.last = records[len(records)-1].Offset
+		return records
+	}
+	return nil
+}
+
+// refill fetches what the reader will want next, unless enough is at hand.
+// Starved says that Next found nothing.
+func (r *Reader) refill(starved bool) {
+	var wanted []record.Position
+	var lanes []*lane
+	var atHand int
+	for n := range r.lanes { // the lane being read comes last
+		i := (r.turn + 1 + n) % len(r.lanes)
+		at, l := r.cursor.Positions[i], &r.lanes[i]
+		if !r.behind(i) {
+			continue
+		}
+		if ch, _ := r.feed.hub.cache.find(r.feed, at); ch != nil {
+			if starved { // it has come in the meantime
+				r.wake.send()
+				return
+			}
+			if at = ch.Next; i != r.turn {
+				atHand += ch.Size
+				continue
+			}
+			if next, _ := r.feed.hub.cache.find(r.feed, at); next != nil || at.Offset >= l.end.Offset {
+				continue
+			}
+		}
+		if l.fetch == nil || l.fetch.done.Load() {
+			wanted, lanes = append(wanted, at), append(lanes, l)
+		}
+	}
+	if len(wanted) == 0 || atHand > fullFetchBytes {
+		return
+	}
+	for i, fetch := range r.feed.fetch(wanted, r.fetchBytes, r.wake) {
+		lanes[i].noteFailure()
+		lanes[i].fetch = fetch
+	}
+	r.fetchBytes = min(2*r.fetchBytes, fullFetchBytes)
+}
+
+// noteFailure keeps track of how long a lane's fetches have been failing.
+func (l *lane) noteFailure() {
+	if l.fetch != nil && l.fetch.err != nil {
+		l.failingSince = cmp.Or(l.failingSince, time.Now())
+	} else {
+		l.failingSince = time.Time{}
+	}
+}
+
+// fetchFailure returns the error that ends the read at the current position, if any.
+func (r *Reader) fetchFailure() error {
+	l := &r.lanes[r.turn]
+	if l.fetch == nil || !l.fetch.done.Load() || l.fetch.from != r.cursor.Positions[r.turn] {
+		return nil
+	}
+	if lasting(l.fetch.err) || r.tail == nil && !l.failingSince.IsZero() && time.Since(l.failingSince) > patience {
+		return l.fetch.err
+	}
+	return nil
+}
+
+// hearTail takes in what the tail has learnt: new ends, new partitions, or trouble.
+func (r *Reader) hearTail() error {
+	if r.tail == nil {
+		return nil
+	}
+	state := r.tail.state.Load()
+	if state == r.seen || state.err != nil {
+		return state.err
+	}
+	if state.upsets != r.seen.upsets {
+		if err := r.verify(); err != nil {
+			return err
+		}
+	}
+	r.seen = state
+	for r.cursor.Whole && len(r.lanes) < len(state.heads) {
+		r.cursor.Positions = append(r.cursor.Positions, beginning(int32(len(r.lanes))))
+		r.lanes = append(r.lanes, lane{})
+	}
+	var lag int64
+	for i, at := range r.cursor.Positions {
+		l := &r.lanes[i]
+		if int(at.Partition) < len(state.heads) && state.heads[at.Partition].Offset > l.end.Offset {
+			l.end = state.heads[at.Partition].Position
+		}
+		lag += max(l.end.Offset-at.Offset, 0)
+	}
+	r.lag.Store(lag)
+	return nil
+}
+
+func (r *Reader) verify() error {
+	cluster := r.feed.hub.cluster
+	bounds, err := cluster.Bounds(r.feed.key.name)
+	if err == nil {
+		err = cluster.Verify(bounds, r.cursor)
+	}
+	if err == nil {
+		r.setEnds(bounds)
+	}
+	return err
+}
+
+// currentAt is, for a following reader that has just found itself idle, a time
+// at which it had everything.
+func (r *Reader) currentAt() time.Time {
+	oldest := time.Now()
+	for _, h := range r.seen.heads {
+		if h.current.Before(oldest) {
+			oldest = h.current
+		}
+	}
+	return oldest
+}

@@ -1,0 +1,125 @@
+package stream
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"nullgate/internal/kafka"
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+// Start says where a read begins. The zero value is the earliest record of
+// every partition. At most one of Last, Time, Cursor and Offsets is set.
+type Start struct {
+	Last    *int64 // offsets before the end; 0 is "latest"
+	Time    time.Time
+	Cursor  *record.Cursor
+	Offsets []record.Position
+
+	// Partitions, if not nil, narrows the read.
+	Partitions []int32
+}
+
+// ParseStart reads the forms of the from parameter.
+func ParseStart(text string) (start Start, err error) {
+	switch {
+	case text == "earliest":
+		return start, nil
+	case text == "latest":
+		return Start{Last: new(int64)}, nil
+	case record.IsCursor(text):
+		if start.Cursor, err = record.ParseCursor(text); err != nil {
+			return start, problem.InvalidCursor.New("the cursor is not valid: %v; pass it exactly as the gateway gave it", err)
+		}
+		return start, nil
+	}
+	// An unescaped + in a time's zone arrives as a space.
+	if start.Time, err = time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+")); err == nil {
+		return start, nil
+	}
+	if age, ok := parseAge(text); ok {
+		return Start{Time: time.Now().Add(-age)}, nil
+	}
+	if start.Offsets = parseOffsets(text); start.Offsets != nil {
+		return start, nil
+	}
+	return start, errors.New("must be earliest, latest, a cursor, a time such as 2027-01-02T10:00:00Z, an age such as 15m or 7d, or partition:offset pairs such as 0:41,1:7")
+}
+
+func parseAge(text string) (time.Duration, bool) {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		n, err := strconv.ParseUint(days, 10, 16)
+		return time.Duration(n) * 24 * time.Hour, err == nil && n > 0
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age > 0
+}
+
+func parseOffsets(text string) (positions []record.Position) {
+	for pair := range strings.SplitSeq(text, ",") {
+		left, right, _ := strings.Cut(strings.TrimSpace(pair), ":")
+		partition, err := strconv.ParseUint(left, 10, 31)
+		offset, err2 := strconv.ParseUint(right, 10, 63)
+		if err != nil || err2 != nil {
+			return nil
+		}
+		positions = append(positions, record.Position{Partition: int32(partition), Epoch: record.NoEpoch, Offset: int64(offset)})
+	}
+	slices.SortFunc(positions, func(a, b record.Position) int { return int(a.Partition - b.Partition) })
+	if n := len(positions); len(slices.CompactFunc(positions, func(a, b record.Position) bool { return a.Partition == b.Partition })) < n {
+		return nil
+	}
+	return positions
+}
+
+// Locate fixes the place at which a read begins.
+func (h *Hub) Locate(bounds *kafka.Bounds, start Start) (cursor *record.Cursor, err error) {
+	cursor = &record.Cursor{TopicID: bounds.Topic.ID, Whole: true}
+	switch {
+	case start.Cursor != nil:
+		cursor = start.Cursor.Clone()
+		cursor.Done = false
+	case start.Offsets != nil:
+		cursor.Whole, cursor.Positions = false, slices.Clone(start.Offsets)
+	case !start.Time.IsZero():
+		if cursor.Positions, err = h.cluster.OffsetsAt(bounds, start.Time); err != nil {
+			return nil, err
+		}
+	case start.Last != nil:
+		for i, at := range bounds.Ends {
+			// The end's epoch holds for what precedes it too, as an upper bound.
+			at.Offset = max(at.Offset-*start.Last, bounds.Starts[i].Offset)
+			cursor.Positions = append(cursor.Positions, at)
+		}
+	default:
+		cursor.Positions = slices.Clone(bounds.Starts)
+	}
+	for cursor.Whole && len(cursor.Positions) < len(bounds.Ends) {
+		cursor.Positions = append(cursor.Positions, beginning(int32(len(cursor.Positions))))
+	}
+	if err := narrow(cursor, start.Partitions); err != nil {
+		return nil, err
+	}
+	if start.Cursor != nil || start.Offsets != nil {
+		err = h.cluster.Verify(bounds, cursor)
+	}
+	return cursor, err
+}
+
+func narrow(cursor *record.Cursor, partitions []int32) error {
+	if partitions == nil {
+		return nil
+	}
+	for _, partition := range partitions {
+		if cursor.Find(partition) == nil {
+			return problem.InvalidParameter.New("partitions names %d, which the topic or the start position does not have", partition)
+		}
+	}
+	cursor.Whole = false
+	cursor.Positions = slices.DeleteFunc(cursor.Positions, func(at record.Position) bool { return !slices.Contains(partitions, at.Partition) })
+	return nil
+}

@@ -1,0 +1,221 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"nullgate/internal/codec"
+	"nullgate/internal/kafka"
+	"nullgate/internal/problem"
+	"nullgate/internal/record"
+)
+
+const (
+	// pollWait is how long a broker may hold a fetch, and so how late the tail
+	// may be in taking up a partition that has moved to that broker.
+	pollWait  = time.Second
+	pollBytes = 1 << 20
+)
+
+// tail follows the end of a topic for all of its live readers, with one long
+// poll to each leader, however many they are. It never waits for them.
+type tail struct {
+	feed    *feed
+	fetcher *kafka.Fetcher
+	stop    context.CancelFunc
+	state   atomic.Pointer[tailState]
+
+	mu       sync.Mutex // for changing the state, and for what follows
+	watchers map[*Reader]struct{}
+	polling  map[int32]bool // by leader
+}
+
+// tailState is replaced whole, so that readers need no lock.
+type tailState struct {
+	heads []head // by partition
+	// upsets counts the times that the log did not go on where the tail stood.
+	// Readers then check their own positions.
+	upsets int
+	err    error
+}
+
+// head is the tail's position in a partition, and when that was last its end.
+type head struct {
+	record.Position
+	current time.Time
+}
+
+func startTail(f *feed, bounds *kafka.Bounds) *tail {
+	ctx, stop := context.WithCancel(f.hub.ctx)
+	t := &tail{feed: f, fetcher: f.hub.cluster.NewFetcher(), stop: stop, watchers: map[*Reader]struct{}{}, polling: map[int32]bool{}}
+	state := new(tailState)
+	for _, end := range bounds.Ends {
+		state.heads = append(state.heads, head{end, bounds.At})
+	}
+	t.state.Store(state)
+	f.hub.tasks.Go(func() { t.supervise(ctx) })
+	return t
+}
+
+func (t *tail) subscribe(r *Reader) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.watchers[r] = struct{}{}
+}
+
+func (t *tail) unsubscribe(r *Reader) (left int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.watchers, r)
+	return len(t.watchers)
+}
+
+// update changes a copy of the state, and wakes the readers if change says so.
+func (t *tail) update(change func(*tailState) (news bool)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	state := *t.state.Load()
+	state.heads = slices.Clone(state.heads)
+	news := change(&state)
+	t.state.Store(&state)
+	if news {
+		for r := range t.watchers {
+			r.wake.send()
+		}
+	}
+}
+
+// supervise keeps a poller on each leader and a head on each partition.
+func (t *tail) supervise(ctx context.Context) {
+	var pollers sync.WaitGroup
+	defer t.fetcher.Close()
+	defer pollers.Wait()
+	for ok := true; ok; ok = pause(ctx, retryPause) {
+		topic, err := t.feed.topic(t.feed.hub.cluster.Topic)
+		if lasting(err) {
+			t.update(func(s *tailState) bool { s.err = err; return true })
+		}
+		if err != nil {
+			continue
+		}
+		t.update(func(s *tailState) bool {
+			news := len(s.heads) < len(topic.Partitions)
+			for i, p := range topic.Partitions {
+				if i == len(s.heads) {
+					s.heads = append(s.heads, head{beginning(int32(i)), time.Now()})
+				}
+				if !t.polling[p.Leader] {
+					t.polling[p.Leader] = true
+					pollers.Go(func() { t.poll(ctx, p.Leader) })
+				}
+			}
+			s.err = nil
+			return news
+		})
+	}
+}
+
+func beginning(partition int32) record.Position {
+	return record.Position{Partition: partition, Epoch: record.NoEpoch}
+}
+
+// poll follows the partitions of one leader for as long as it has any.
+func (t *tail) poll(ctx context.Context, leader int32) {
+	defer t.update(func(*tailState) bool { delete(t.polling, leader); return false })
+	cluster := t.feed.hub.cluster
+	for turn := 0; ctx.Err() == nil; turn++ {
+		topic, err := t.feed.topic(cluster.Topic)
+		if err != nil {
+			return
+		}
+		req := kafka.FetchRequest{Topic: topic, Leader: leader, MaxBytes: pollBytes, Wait: pollWait}
+		heads := t.state.Load().heads
+		for i := range heads { // a different partition is first in line each time
+			if h := heads[(i+turn)%len(heads)]; topic.Leader(h.Partition) == leader {
+				req.Positions = append(req.Positions, h.Position)
+			}
+		}
+		if len(req.Positions) == 0 {
+			return
+		}
+		asked := time.Now()
+		if chunks := t.fetcher.Fetch(ctx, req); ctx.Err() == nil && !t.publish(chunks, asked) {
+			t.recover(chunks)
+			pause(ctx, retryPause)
+		}
+	}
+}
+
+// publish hands chunks to the readers, and reports whether all were free of errors.
+func (t *tail) publish(chunks []kafka.Chunk, asked time.Time) (clean bool) {
+	if t.feed.count.Load() > 1 {
+		prerender(t.feed.key.name, chunks)
+	}
+	clean = true
+	t.update(func(s *tailState) (news bool) {
+		for _, ch := range chunks {
+			h := &s.heads[ch.From.Partition]
+			if clean = clean && ch.Err == nil; ch.Err != nil || h.Position != ch.From {
+				continue // failed, or the partition's last leader answered first
+			}
+			if ch.Next != ch.From {
+				t.feed.hub.cache.add(t.feed, ch)
+				h.Position, news = ch.Next, true
+			}
+			if ch.Next.Offset >= ch.End {
+				h.current = asked
+			}
+		}
+		return news
+	})
+	return clean
+}
+
+// prerender writes the records' default JSON once, for every reader to copy.
+func prerender(topic string, chunks []kafka.Chunk) {
+	json := codec.NewRecordJSON(topic, codec.Auto, codec.Auto)
+	for i := range chunks {
+		ch := &chunks[i]
+		text := make([]byte, 0, ch.Size)
+		for j := range ch.Records {
+			start := len(text)
+			text = json.Append(text, &ch.Records[j])
+			ch.Records[j].JSON = text[start:]
+		}
+		if cap(text) > ch.Size { // it moved, and earlier records point at what it left
+			ch.Size += cap(text)
+		}
+		ch.Size += cap(text)
+	}
+}
+
+// recover looks the leaders up again. Where the log does not go on from the
+// tail's position, the tail jumps to its end, and each reader finds out by
+// itself whether it can follow.
+func (t *tail) recover(chunks []kafka.Chunk) {
+	cluster := t.feed.hub.cluster
+	broken := func(ch kafka.Chunk) bool {
+		return errors.Is(ch.Err, problem.CursorGone) || errors.Is(ch.Err, problem.UnreadableBatch)
+	}
+	if !slices.ContainsFunc(chunks, func(ch kafka.Chunk) bool { return lasting(ch.Err) }) {
+		_, _ = cluster.Refresh(t.feed.key.name) // the next poll sees the outcome
+		return
+	}
+	bounds, err := cluster.Bounds(t.feed.key.name)
+	t.update(func(s *tailState) bool {
+		for _, ch := range chunks {
+			if p := ch.From.Partition; broken(ch) && err == nil && bounds.Topic.ID == t.feed.key.id {
+				t.feed.hub.cache.forget(t.feed, p)
+				s.heads[p].Position = bounds.Ends[p]
+				s.upsets++
+			} else if lasting(ch.Err) && !broken(ch) {
+				s.err = ch.Err
+			}
+		}
+		return true
+	})
+}
