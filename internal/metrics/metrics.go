@@ -1,0 +1,91 @@
+// Package metrics is all that the gateway tells Prometheus. Every label takes
+// its values from a fixed set, or from a set with a cap.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics is one gateway's registry and its series.
+type Metrics struct {
+	registry *prometheus.Registry
+	create   promauto.Factory
+
+	*topicSeries
+	*httpSeries
+	// Kafka is a kgo.Hook, for every client.
+	Kafka *KafkaHooks
+
+	reloadOK       *prometheus.GaugeVec
+	reloadFailures *prometheus.CounterVec
+}
+
+// New returns an empty set of metrics.
+func New(version string) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &Metrics{registry: registry, create: promauto.With(registry)}
+	m.topicSeries, m.httpSeries, m.Kafka = newTopicSeries(m), newHTTPSeries(m), newKafkaHooks(m)
+	m.reloadOK = m.gauges("reload_ok", "Whether the last attempt to load a watched file succeeded.", "source")
+	m.reloadFailures = m.counters("reload_failures_total", "Changed files that could not be loaded.", "source")
+	m.gauges("build_info", "The running version, as a label.", "version").WithLabelValues(version).Set(1)
+	return m
+}
+
+const namespace = "nullgate"
+
+var durationBuckets = []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15}
+
+func (m *Metrics) counters(name, help string, labels ...string) *prometheus.CounterVec {
+	return m.create.NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, labels)
+}
+
+func (m *Metrics) gauges(name, help string, labels ...string) *prometheus.GaugeVec {
+	return m.create.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
+}
+
+func (m *Metrics) durations(name, help string, labels ...string) *prometheus.HistogramVec {
+	return m.create.NewHistogramVec(prometheus.HistogramOpts{Namespace: namespace, Name: name, Help: help, Buckets: durationBuckets}, labels)
+}
+
+// Handler serves the metrics.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// Reloaded records an attempt to load a watched file.
+func (m *Metrics) Reloaded(source string, ok bool) {
+	m.reloadOK.WithLabelValues(source).Set(oneIf(ok))
+	m.reloadFailures.WithLabelValues(source).Add(oneIf(!ok))
+}
+
+// Probes are asked at each scrape.
+type Probes struct {
+	KafkaUp     func() bool
+	MemoryUsed  func() int64
+	MemoryLimit int64
+	Lags        func() map[string]int64
+}
+
+// Watch adds the gauges that the probes answer.
+func (m *Metrics) Watch(p Probes) {
+	gauge := func(name, help string, value func() float64) {
+		m.create.NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, value)
+	}
+	gauge("kafka_up", "Whether a broker answers.", func() float64 { return oneIf(p.KafkaUp()) })
+	gauge("memory_used_bytes", "The part of the memory budget that is in use.", func() float64 { return float64(p.MemoryUsed()) })
+	gauge("memory_budget_bytes", "The memory budget.", func() float64 { return float64(p.MemoryLimit) })
+	m.registry.MustRegister(lagCollector{m.topicSeries, p.Lags})
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

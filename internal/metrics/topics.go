@@ -1,0 +1,112 @@
+package metrics
+
+import (
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"nullgate/internal/tombstone"
+)
+
+// Topics past the first maxTopics share one label, which no topic can have.
+const (
+	maxTopics   = 1000
+	otherTopics = "(other)"
+)
+
+type topicSeries struct {
+	produced, tombstonesProduced, failures *prometheus.CounterVec
+	delivered, filtered, filterErrors      *prometheus.CounterVec
+	tombstones, policyDrops                *prometheus.CounterVec
+
+	mu     sync.RWMutex
+	topics map[string]*Topic
+}
+
+func newTopicSeries(m *Metrics) *topicSeries {
+	return &topicSeries{
+		produced:           m.counters("records_produced_total", "Records that Kafka acknowledged, tombstones included.", "topic"),
+		tombstonesProduced: m.counters("tombstones_produced_total", "Tombstones that Kafka acknowledged.", "topic"),
+		failures:           m.counters("records_failed_total", "Records sent to Kafka and not acknowledged.", "topic", "outcome"),
+		delivered:          m.counters("records_delivered_total", "Records written to readers.", "topic"),
+		filtered:           m.counters("records_filtered_total", "Records that a policy's Filter or a request's filters left out.", "topic"),
+		filterErrors:       m.counters("filter_errors_total", "Records left out because a filter could not be evaluated on them.", "topic"),
+		tombstones:         m.counters("tombstones_total", "Tombstones that reads have met, by what was done with them.", "topic", "behavior"),
+		policyDrops:        m.counters("policy_dropped_total", "Records that each step of a policy dropped.", "topic", "step"),
+		topics:             map[string]*Topic{},
+	}
+}
+
+// Topic holds the counters of one topic.
+type Topic struct {
+	Produced, TombstonesProduced      prometheus.Counter
+	NotWritten, Unknown               prometheus.Counter
+	Delivered, Filtered, FilterErrors prometheus.Counter
+
+	series *topicSeries
+	label  string
+}
+
+// Topic returns the counters of a topic that exists. All start at zero on the
+// first call, so that an alert on an increase sees the first event.
+func (s *topicSeries) Topic(name string) *Topic {
+	s.mu.RLock()
+	t := s.topics[name]
+	s.mu.RUnlock()
+	if t != nil {
+		return t
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.topics[name] == nil && len(s.topics) >= maxTopics {
+		name = otherTopics
+	}
+	if s.topics[name] == nil {
+		s.topics[name] = s.newTopic(name)
+	}
+	return s.topics[name]
+}
+
+func (s *topicSeries) newTopic(label string) *Topic {
+	t := &Topic{
+		Produced: s.produced.WithLabelValues(label), TombstonesProduced: s.tombstonesProduced.WithLabelValues(label),
+		NotWritten: s.failures.WithLabelValues(label, "not_written"), Unknown: s.failures.WithLabelValues(label, "unknown"),
+		Delivered: s.delivered.WithLabelValues(label), Filtered: s.filtered.WithLabelValues(label),
+		FilterErrors: s.filterErrors.WithLabelValues(label),
+		series:       s, label: label,
+	}
+	for _, behavior := range tombstone.Behaviors {
+		t.Tombstones(behavior)
+	}
+	return t
+}
+
+// Tombstones implements tombstone.Counters.
+func (t *Topic) Tombstones(b tombstone.Behavior) tombstone.Counter {
+	return t.series.tombstones.WithLabelValues(t.label, string(b))
+}
+
+// StepDropped implements tombstone.Counters.
+func (t *Topic) StepDropped(step string) tombstone.Counter {
+	return t.series.policyDrops.WithLabelValues(t.label, step)
+}
+
+type lagCollector struct {
+	series *topicSeries
+	lags   func() map[string]int64
+}
+
+var lagDesc = prometheus.NewDesc(namespace+"_reader_lag_records", "How far a topic's slowest live reader is behind its end.", []string{"topic"}, nil)
+
+func (lagCollector) Describe(out chan<- *prometheus.Desc) { out <- lagDesc }
+
+func (c lagCollector) Collect(out chan<- prometheus.Metric) {
+	byLabel := map[string]int64{}
+	for topic, lag := range c.lags() {
+		label := c.series.Topic(topic).label
+		byLabel[label] = max(byLabel[label], lag)
+	}
+	for label, lag := range byLabel {
+		out <- prometheus.MustNewConstMetric(lagDesc, prometheus.GaugeValue, float64(lag), label)
+	}
+}

@@ -1,0 +1,106 @@
+package restproxy
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/go-faster/jx"
+)
+
+// reserialize returns valid JSON as REST Proxy stores it: parsed and written out
+// again by Jackson. The bytes of a key choose its partition, so they must match.
+// Most JSON is in that form already, and is returned uncopied.
+func reserialize(raw []byte) []byte {
+	var out []byte // nil until something differs
+	copied := 0
+	for i := 0; i < len(raw); {
+		end, rewrite := token(raw, i)
+		if rewrite != nil {
+			out, copied = rewrite(append(out, raw[copied:i]...), raw[i:end]), end
+		}
+		i = end
+	}
+	if copied == 0 {
+		return raw
+	}
+	return append(out, raw[copied:]...)
+}
+
+// unusual marks the bytes at which a string ends or may need rewriting.
+var unusual = [256]bool{'"': true, '\\': true, 0xF0: true, 0xF1: true, 0xF2: true, 0xF3: true, 0xF4: true}
+
+// token returns the end of the token at start and, unless it stays as it is, how to write it.
+func token(raw []byte, start int) (end int, rewrite func(dst, token []byte) []byte) {
+	end = start + 1
+	switch c := raw[start]; {
+	case c == '"':
+		for ; ; end++ {
+			for !unusual[raw[end]] {
+				end++
+			}
+			if raw[end] == '"' {
+				return end + 1, rewrite
+			}
+			if rewrite = appendString; raw[end] == '\\' {
+				end++
+			}
+		}
+	case c == '-' || '0' <= c && c <= '9':
+		for ; end < len(raw) && raw[end] > ' ' && raw[end] != ',' && raw[end] != '}' && raw[end] != ']'; end++ {
+			if raw[end] == '.' || raw[end]|0x20 == 'e' {
+				rewrite = appendDouble
+			}
+		}
+		if string(raw[start:end]) == "-0" {
+			rewrite = func(dst, _ []byte) []byte { return append(dst, '0') }
+		}
+	case c <= ' ':
+		rewrite = func(dst, _ []byte) []byte { return dst }
+	}
+	return end, rewrite
+}
+
+// appendString escapes only what must be, and characters beyond 16 bits.
+func appendString(dst, quoted []byte) []byte {
+	text, _ := jx.DecodeBytes(quoted).Str()
+	dst = append(dst, '"')
+	for _, c := range text {
+		switch i := strings.IndexRune("\"\\\b\t\n\f\r", c); {
+		case i >= 0:
+			dst = append(dst, '\\', `"\btnfr`[i])
+		case c < ' ':
+			dst = fmt.Appendf(dst, `\u%04X`, c)
+		case c > math.MaxUint16:
+			high, low := utf16.EncodeRune(c)
+			dst = fmt.Appendf(dst, `\u%04X\u%04X`, high, low)
+		default:
+			dst = append(dst, string(c)...)
+		}
+	}
+	return append(dst, '"')
+}
+
+// appendDouble writes a number as Java's Double.toString does.
+func appendDouble(dst, number []byte) []byte {
+	f, err := strconv.ParseFloat(string(number), 64)
+	if err != nil { // too large for a double, and better kept than made "Infinity"
+		return append(dst, number...)
+	}
+	format := byte('E')
+	if size := math.Abs(f); size == 0 || 1e-3 <= size && size < 1e7 {
+		format = 'f'
+	}
+	digits, exponent, scientific := bytes.Cut(strconv.AppendFloat(make([]byte, 0, 32), f, format, -1, 64), []byte("E"))
+	if dst = append(dst, digits...); bytes.IndexByte(digits, '.') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	if scientific {
+		power, _ := strconv.Atoi(string(exponent))
+		dst = strconv.AppendInt(append(dst, 'E'), int64(power), 10)
+	}
+	return dst
+}
