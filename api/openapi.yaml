@@ -1,0 +1,1003 @@
+openapi: 3.1.0
+info:
+  title: Nullgate
+  version: "1"
+  summary: An HTTP gateway for Apache Kafka that gets nulls right.
+  description: |
+    Null, empty and the text `null` are three different things, in keys, values and header values.
+    A tombstone is a record whose value is null. What a read returns, posted again, stores the same bytes.
+
+    Errors are RFC 9457 problems with a stable `code`. An unknown query parameter is a 400.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: /
+security:
+  - {}
+  - bearer: []
+  - basic: []
+  - url: []
+tags:
+  - {name: Write, description: A 200 means that all in-sync replicas have every record.}
+  - {name: Read, description: "Committed records only, through the tombstone policy."}
+  - {name: Keys, description: A topic as a table.}
+  - {name: Groups, description: Ordinary Kafka consumer groups.}
+  - {name: Topics, description: "List, describe and create."}
+  - {name: REST Proxy, description: "Confluent REST Proxy's produce API, with Strimzi Bridge's additions."}
+  - {name: Operations, description: Probes and metrics. `--ops-listen` moves them to their own port.}
+
+paths:
+  /v1/topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    post:
+      tags: [Write]
+      operationId: produce
+      summary: Write records
+      description: |
+        The whole body is checked before the first record is sent, so a 4xx means that nothing was written.
+        A 502 or 504 lists the `failed` records. `Content-Encoding` may be gzip or zstd.
+        A body with no type, or with curl's default, is read as lines unless that is ambiguous.
+      parameters:
+        - $ref: "#/components/parameters/parse.key"
+        - $ref: "#/components/parameters/key.separator"
+        - $ref: "#/components/parameters/null.marker"
+        - $ref: "#/components/parameters/parse.headers"
+        - $ref: "#/components/parameters/headers.delimiter"
+        - $ref: "#/components/parameters/headers.separator"
+        - $ref: "#/components/parameters/headers.key.separator"
+        - $ref: "#/components/parameters/ignore.error"
+        - $ref: "#/components/parameters/keep.empty.lines"
+        - $ref: "#/components/parameters/charset"
+        - $ref: "#/components/parameters/envelope"
+        - $ref: "#/components/parameters/key.field"
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/partitioner"
+        - $ref: "#/components/parameters/write.key.format"
+        - $ref: "#/components/parameters/key.subject"
+        - $ref: "#/components/parameters/key.version"
+        - $ref: "#/components/parameters/key.schema.id"
+        - $ref: "#/components/parameters/write.value.format"
+        - $ref: "#/components/parameters/value.subject"
+        - $ref: "#/components/parameters/value.version"
+        - $ref: "#/components/parameters/value.schema.id"
+        - {name: atomic, in: query, description: "One transaction: committed reads see all of the records or none.", schema: {type: boolean, default: false}}
+        - {name: dry_run, in: query, description: "Return the parsed `records` and write nothing, so `produced` is 0.", schema: {type: boolean, default: false}}
+        - {name: results, in: query, description: "`each` adds every record's partition and offset, in input order.", schema: {type: string, enum: [summary, each], default: summary}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/NewRecord"
+                - {type: array, items: {$ref: "#/components/schemas/NewRecord"}}
+                - $ref: "#/components/schemas/NewRecords"
+            example: [{key: user-1, value: {plan: pro}}, {key: user-2, value: null}]
+          application/x-ndjson: &ndjsonBody
+            schema: {type: string, description: One record on each line.}
+            example: "{\"key\":\"user-1\",\"value\":{\"plan\":\"pro\"}}\n{\"key\":\"user-2\",\"value\":null}\n"
+          application/jsonl: *ndjsonBody
+          text/plain: &linesBody
+            schema: {type: string, description: The lines of kafka-console-producer.}
+            example: "user-1\t{\"plan\":\"pro\"}\nuser-2\tNULL\n"
+          text/tab-separated-values: *linesBody
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [Read]
+      operationId: readPage
+      summary: Read one page
+      description: |
+        A page ends at `limit`, at about 8 MiB, after about 10 seconds, or at the topic's end.
+        Under `tombstones=fail`, a tombstone gives a 422 that carries the records before it.
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/last"
+        - {name: limit, in: query, description: The most records to return., schema: {type: integer, minimum: 1, maximum: 100000, default: 1000}}
+        - $ref: "#/components/parameters/partitions"
+        - $ref: "#/components/parameters/tombstones"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/key.prefix"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/key.format"
+        - $ref: "#/components/parameters/value.format"
+      responses:
+        "200":
+          description: The page.
+          headers:
+            Stream-Cursor: {$ref: "#/components/headers/Stream-Cursor"}
+            Tombstone-Behavior: {$ref: "#/components/headers/Tombstone-Behavior"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Page"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}/stream:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    post:
+      tags: [Write]
+      operationId: upload
+      summary: Upload lines of any length
+      description: |
+        Records are sent as they arrive. The upload stops at the first bad line, with the lines before it stored.
+        The reply, success or problem, has `acked_line` and `acked_bytes`: a broken upload resumes there.
+      parameters:
+        - $ref: "#/components/parameters/parse.key"
+        - $ref: "#/components/parameters/key.separator"
+        - $ref: "#/components/parameters/null.marker"
+        - $ref: "#/components/parameters/parse.headers"
+        - $ref: "#/components/parameters/headers.delimiter"
+        - $ref: "#/components/parameters/headers.separator"
+        - $ref: "#/components/parameters/headers.key.separator"
+        - $ref: "#/components/parameters/ignore.error"
+        - $ref: "#/components/parameters/keep.empty.lines"
+        - $ref: "#/components/parameters/charset"
+        - $ref: "#/components/parameters/envelope"
+        - $ref: "#/components/parameters/key.field"
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/partitioner"
+        - $ref: "#/components/parameters/write.key.format"
+        - $ref: "#/components/parameters/key.subject"
+        - $ref: "#/components/parameters/key.version"
+        - $ref: "#/components/parameters/key.schema.id"
+        - $ref: "#/components/parameters/write.value.format"
+        - $ref: "#/components/parameters/value.subject"
+        - $ref: "#/components/parameters/value.version"
+        - $ref: "#/components/parameters/value.schema.id"
+        - {name: progress, in: query, description: "Answer with events: `progress` each second, then `end`, or `failure` and an aborted connection.", schema: {type: boolean, default: false}}
+      requestBody:
+        content:
+          text/plain: *linesBody
+          text/tab-separated-values: *linesBody
+          application/x-ndjson: *ndjsonBody
+          application/jsonl: *ndjsonBody
+      responses:
+        "200":
+          description: Every line is stored or, with `progress=true`, the events follow.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UploadReceipt"}
+            application/x-ndjson:
+              schema: {type: string, description: An `UploadEvent` on each line.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [Read]
+      operationId: stream
+      summary: Stream records
+      description: |
+        The position is fixed before the headers go out. Every event has a cursor that resumes on any replica.
+        A stream that fails writes a `failure` event; NDJSON and lines then abort the connection.
+        With `group`, records and events carry an `ack` token in place of a cursor.
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/last"
+        - {name: follow, in: query, description: "`false` stops at the end that the topic had when the request came.", schema: {type: boolean, default: true}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/partitions"
+        - {name: group, in: query, description: Join this consumer group while the connection lasts., schema: {type: string, minLength: 1, maxLength: 249}}
+        - $ref: "#/components/parameters/tombstones"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/key.prefix"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/events"
+        - $ref: "#/components/parameters/key.format"
+        - $ref: "#/components/parameters/value.format"
+        - $ref: "#/components/parameters/print.key"
+        - $ref: "#/components/parameters/print.headers"
+        - $ref: "#/components/parameters/print.partition"
+        - $ref: "#/components/parameters/print.offset"
+        - $ref: "#/components/parameters/print.timestamp"
+        - $ref: "#/components/parameters/key.separator"
+        - $ref: "#/components/parameters/line.separator"
+        - $ref: "#/components/parameters/headers.delimiter"
+        - $ref: "#/components/parameters/headers.separator"
+        - $ref: "#/components/parameters/headers.key.separator"
+        - $ref: "#/components/parameters/null.literal"
+        - $ref: "#/components/parameters/null.marker"
+        - $ref: "#/components/parameters/keep.empty.lines"
+        - $ref: "#/components/parameters/Last-Event-ID"
+      responses:
+        "200": {$ref: "#/components/responses/Stream"}
+        "204": {$ref: "#/components/responses/Over"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}/snapshot:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    get:
+      tags: [Keys]
+      operationId: snapshot
+      summary: Read each live key's latest value
+      description: |
+        With `follow=true`: the snapshot, a `synced` event, then every change. A delete, and a value that stops
+        matching the filters, both arrive with a null value. On a `reset` event, empty your table.
+      parameters:
+        - {name: follow, in: query, description: Keep the table up to date. NDJSON then always has events., schema: {type: boolean, default: false}}
+        - {name: from, in: query, description: "With `follow=true`, the cursor of an earlier live snapshot.", schema: {type: string}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/partitions"
+        - $ref: "#/components/parameters/key"
+        - $ref: "#/components/parameters/key.prefix"
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/events"
+        - $ref: "#/components/parameters/key.format"
+        - $ref: "#/components/parameters/value.format"
+        - $ref: "#/components/parameters/print.key"
+        - $ref: "#/components/parameters/print.headers"
+        - $ref: "#/components/parameters/print.partition"
+        - $ref: "#/components/parameters/print.offset"
+        - $ref: "#/components/parameters/print.timestamp"
+        - $ref: "#/components/parameters/key.separator"
+        - $ref: "#/components/parameters/line.separator"
+        - $ref: "#/components/parameters/headers.delimiter"
+        - $ref: "#/components/parameters/headers.separator"
+        - $ref: "#/components/parameters/headers.key.separator"
+        - $ref: "#/components/parameters/null.literal"
+        - $ref: "#/components/parameters/null.marker"
+        - $ref: "#/components/parameters/keep.empty.lines"
+        - $ref: "#/components/parameters/Last-Event-ID"
+      responses:
+        "200": {$ref: "#/components/responses/Stream"}
+        "204": {$ref: "#/components/responses/Over"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}/keys/{key}:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - {name: key, in: path, required: true, description: "The key's bytes, percent-encoded.", schema: {type: string}, example: user-1}
+      - {name: key.format, in: query, description: "`base64`: the key in the path is base64. `schema`: it is encoded as a write encodes it.", schema: {type: string, enum: [base64, schema]}}
+      - $ref: "#/components/parameters/key.subject"
+      - $ref: "#/components/parameters/key.version"
+      - $ref: "#/components/parameters/key.schema.id"
+    get:
+      tags: [Keys]
+      operationId: getKey
+      summary: Read a key's latest value
+      description: Looks in every partition. A 404 has the code `key_deleted` or `key_not_found`.
+      parameters:
+        - $ref: "#/components/parameters/header"
+        - $ref: "#/components/parameters/filter"
+        - $ref: "#/components/parameters/write.value.format"
+        - {name: If-None-Match, in: header, description: The ETag of a value that you have., schema: {type: string}}
+      responses:
+        "200":
+          description: The value's bytes, or JSON if a schema decoded them.
+          headers:
+            ETag: {required: true, schema: {type: string}}
+            Record-Partition: {required: true, schema: {type: integer}}
+            Record-Offset: {required: true, schema: {type: integer, format: int64}}
+            Record-Timestamp: {required: true, schema: {type: string}}
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+            application/json:
+              schema: {}
+        "304": {description: The value has not changed.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    put:
+      tags: [Keys]
+      operationId: putKey
+      summary: Write a key's value
+      parameters:
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/partitioner"
+        - $ref: "#/components/parameters/write.value.format"
+        - $ref: "#/components/parameters/value.subject"
+        - $ref: "#/components/parameters/value.version"
+        - $ref: "#/components/parameters/value.schema.id"
+      requestBody:
+        description: The value, byte for byte, whatever its type. An empty body is an empty value.
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [Keys]
+      operationId: deleteKey
+      summary: Write a tombstone
+      parameters:
+        - $ref: "#/components/parameters/partition"
+        - $ref: "#/components/parameters/partitioner"
+      responses:
+        "200": {$ref: "#/components/responses/Receipt"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}/groups/{group}:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/group"
+    get:
+      tags: [Groups]
+      operationId: describeGroup
+      summary: A group's offsets and lag
+      responses:
+        "200":
+          description: The group, in this topic.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Group"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}/groups/{group}/ack:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/group"
+    post:
+      tags: [Groups]
+      operationId: ack
+      summary: Commit everything up to a token
+      description: Any replica takes it. A 409 means that a member joined or left, and the records will come again.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ack]
+              additionalProperties: false
+              properties:
+                ack: {type: string}
+            example: {ack: a1_AD7Ia8nQvRtAAdScDRNHJqQAAQABAQEBZwFt}
+      responses:
+        "200":
+          description: The committed offsets of the token's partitions.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Acked"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics:
+    get:
+      tags: [Topics]
+      operationId: listTopics
+      summary: List the topics that you may use
+      responses:
+        "200":
+          description: The topics, by name.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TopicList"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    get:
+      tags: [Topics]
+      operationId: describeTopic
+      summary: A topic's partitions and policy
+      responses:
+        "200": {$ref: "#/components/responses/Topic"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    put:
+      tags: [Topics]
+      operationId: createTopic
+      summary: Create a topic
+      description: 201 if it was created, 200 if it exists as described, and 409 if it exists otherwise.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewTopic"}
+            example: {partitions: 6, config: {cleanup.policy: compact}}
+      responses:
+        "200": {$ref: "#/components/responses/Topic"}
+        "201": {$ref: "#/components/responses/Topic"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    post:
+      tags: [REST Proxy]
+      operationId: produceV2
+      summary: Produce, v2
+      description: Unlike REST Proxy, it never answers 200 when a record failed.
+      parameters: &v2Parameters
+        - {name: async, in: query, description: "Answer 204 without offsets, once the records are stored.", schema: {type: boolean, default: false}}
+      requestBody: {$ref: "#/components/requestBodies/V2"}
+      responses: &v2Responses
+        "200": {$ref: "#/components/responses/V2"}
+        "204": {description: Every record is stored.}
+        4XX: {$ref: "#/components/responses/V2"}
+        5XX: {$ref: "#/components/responses/V2"}
+
+  /topics/{topic}/partitions/{partition}:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - {name: partition, in: path, required: true, schema: {type: integer, minimum: 0}}
+    post:
+      tags: [REST Proxy]
+      operationId: produceToPartitionV2
+      summary: Produce to a partition, v2
+      parameters: *v2Parameters
+      requestBody: {$ref: "#/components/requestBodies/V2"}
+      responses: *v2Responses
+
+  /v3/clusters:
+    get:
+      tags: [REST Proxy]
+      operationId: listClustersV3
+      summary: Find the cluster's id
+      description: Every v3 route is also served under `/kafka`.
+      responses:
+        "200":
+          description: The one cluster.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [kind, data]
+                properties:
+                  kind: {type: string}
+                  data: {type: array, items: {$ref: "#/components/schemas/V3Cluster"}}
+        4XX: {$ref: "#/components/responses/V3Error"}
+        5XX: {$ref: "#/components/responses/V3Error"}
+
+  /v3/clusters/{cluster}:
+    parameters:
+      - $ref: "#/components/parameters/cluster"
+    get:
+      tags: [REST Proxy]
+      operationId: describeClusterV3
+      summary: Describe the cluster
+      responses:
+        "200":
+          description: The cluster.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/V3Cluster"}
+        4XX: {$ref: "#/components/responses/V3Error"}
+        5XX: {$ref: "#/components/responses/V3Error"}
+
+  /v3/clusters/{cluster}/topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/cluster"
+      - $ref: "#/components/parameters/topic"
+    post:
+      tags: [REST Proxy]
+      operationId: produceV3
+      summary: Produce, v3
+      description: |
+        One record gets a true status. Several objects, one after another, get a 200 and a report each,
+        separated by CRLF; read each `error_code`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/V3Record"}
+            example: {key: {type: STRING, data: user-1}, value: {type: JSON, data: {plan: pro}}}
+      responses:
+        "200":
+          description: A report for each record.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/V3Report"}
+        4XX: {$ref: "#/components/responses/V3Error"}
+        5XX: {$ref: "#/components/responses/V3Error"}
+
+  /healthz:
+    get:
+      tags: [Operations]
+      operationId: health
+      summary: Liveness, which never depends on Kafka
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        4XX: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      tags: [Operations]
+      operationId: readiness
+      summary: Whether a broker answers and the gateway is not stopping
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      tags: [Operations]
+      operationId: metrics
+      summary: Prometheus metrics
+      description: On the API's port, it needs `admin` on every topic.
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        4XX: {$ref: "#/components/responses/Problem"}
+
+  /openapi.yaml:
+    get:
+      tags: [Operations]
+      operationId: openAPI
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/yaml:
+              schema: {}
+        4XX: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: An API key or an OIDC token.}
+    basic: {type: http, scheme: basic, description: An API key as the password.}
+    url: {type: apiKey, in: query, name: access_token, description: "An OIDC token on reads, or a key marked `in_url`."}
+
+  headers:
+    Stream-Cursor: {description: The cursor at which the read began., schema: {type: string}}
+    Tombstone-Behavior: {description: What this read does with tombstones., schema: {$ref: "#/components/schemas/Behavior"}}
+
+  parameters:
+    topic: {name: topic, in: path, required: true, schema: {type: string, pattern: "^[A-Za-z0-9._-]{1,249}$"}, example: users}
+    group: {name: group, in: path, required: true, schema: {type: string, minLength: 1, maxLength: 249}, example: mailer}
+    cluster: {name: cluster, in: path, required: true, description: Any text will do., schema: {type: string}, example: nullgate-embedded}
+
+    parse.key: {name: parse.key, in: query, description: "Lines: each has a key before its value.", schema: {type: boolean, default: false}}
+    parse.headers: {name: parse.headers, in: query, description: "Lines: each starts with headers.", schema: {type: boolean, default: false}}
+    key.separator: {name: key.separator, in: query, description: "Lines: the text after the key; a tab by default. In every separator, `\\t` is a tab.", schema: {type: string, minLength: 1}}
+    headers.delimiter: {name: headers.delimiter, in: query, description: "Lines: the text after the headers; a tab by default.", schema: {type: string, minLength: 1}}
+    headers.separator: {name: headers.separator, in: query, description: "Lines: the text between headers.", schema: {type: string, minLength: 1, default: ","}}
+    headers.key.separator: {name: headers.key.separator, in: query, description: "Lines: the text between a header's key and value.", schema: {type: string, minLength: 1, default: ":"}}
+    ignore.error: {name: ignore.error, in: query, description: "Lines: take a line that lacks a separator, without that part.", schema: {type: boolean, default: false}}
+    keep.empty.lines: {name: keep.empty.lines, in: query, description: "Lines: treat empty lines as records, as Kafka does.", schema: {type: boolean, default: false}}
+    null.marker: {name: null.marker, in: query, description: "The text that stands for null (KIP-810). On a read, write only lines that read back exactly.", schema: {type: string}, example: "NULL"}
+    charset: {name: charset, in: query, description: "The body's encoding, if it is not UTF-8 and has no byte-order mark.", schema: {type: string}}
+    envelope: {name: envelope, in: query, description: "`false`: the JSON body, or each NDJSON line, is the value itself.", schema: {type: boolean, default: true}}
+    key.field: {name: key.field, in: query, description: "With `envelope=false`, a JSON Pointer to the key, such as `/user/id`.", schema: {type: string, pattern: "^/"}}
+    partition: {name: partition, in: query, description: "A number; `auto`, to ignore the records' own; or `all`, to write each tombstone to every partition.", schema: {type: string, pattern: "^([0-9]+|auto|all)$"}}
+    partitioner: {name: partitioner, in: query, description: "As the Java client, librdkafka or Sarama.", schema: {type: string, enum: [murmur2, crc32, fnv1a], default: murmur2}}
+
+    write.key.format: {name: key.format, in: query, description: Keys are JSON for a registered schema., schema: {type: string, enum: [schema]}}
+    write.value.format: {name: value.format, in: query, description: Values are JSON for a registered schema., schema: {type: string, enum: [schema]}}
+    key.subject: {name: key.subject, in: query, description: The keys' subject; `TOPIC-key` by default., schema: {type: string}}
+    key.version: {name: key.version, in: query, description: Its version; the latest by default., schema: {type: integer, minimum: 1}}
+    key.schema.id: {name: key.schema.id, in: query, description: "The keys' schema, by id.", schema: {type: integer, minimum: 1}}
+    value.subject: {name: value.subject, in: query, description: The values' subject; `TOPIC-value` by default., schema: {type: string}}
+    value.version: {name: value.version, in: query, description: Its version; the latest by default., schema: {type: integer, minimum: 1}}
+    value.schema.id: {name: value.schema.id, in: query, description: "The values' schema, by id.", schema: {type: integer, minimum: 1}}
+
+    from: {name: from, in: query, description: "`earliest` (the default), `latest`, an RFC 3339 time, an age such as `15m`, a cursor, or pairs such as `0:41,1:7`.", schema: {type: string}}
+    last: {name: last, in: query, description: Start this many offsets before each partition's end., schema: {type: integer, minimum: 0}}
+    limit: {name: limit, in: query, description: Stop after this many delivered records., schema: {type: integer, minimum: 1}}
+    partitions: {name: partitions, in: query, description: "A list such as `0,2`. By default all, later ones too.", schema: {type: string, pattern: "^[0-9]+(,[0-9]+)*$"}}
+    tombstones: {name: tombstones, in: query, description: "What to do with a tombstone; by default the topic's setting, else the gateway's.", schema: {$ref: "#/components/schemas/Behavior"}}
+    key: {name: key, in: query, description: Only records with one of these keys., schema: {type: array, items: {type: string}}}
+    key.prefix: {name: key.prefix, in: query, description: Only records whose key starts so., schema: {type: string}}
+    header: {name: header, in: query, description: "Only records with all of these headers, each `NAME` or `NAME:VALUE`.", schema: {type: array, items: {type: string}}}
+    filter: {name: filter, in: query, description: "A CEL expression over `key`, `value`, `headers`, `partition`, `offset`, `timestamp` and `tombstone`, such as `value.plan == \"pro\"`.", schema: {type: string}}
+    format: {name: format, in: query, description: "By default `sse` if Accept asks for it, else `ndjson`.", schema: {type: string, enum: [ndjson, sse, lines]}}
+    events: {name: events, in: query, description: Add the events to NDJSON., schema: {type: boolean, default: false}}
+    key.format: {name: key.format, in: query, description: How keys are shown., schema: {$ref: "#/components/schemas/Format"}}
+    value.format: {name: value.format, in: query, description: How values are shown., schema: {$ref: "#/components/schemas/Format"}}
+    print.key: {name: print.key, in: query, description: "`format=lines` only, as are the other print options.", schema: {type: boolean}}
+    print.headers: {name: print.headers, in: query, schema: {type: boolean}}
+    print.partition: {name: print.partition, in: query, schema: {type: boolean}}
+    print.offset: {name: print.offset, in: query, schema: {type: boolean}}
+    print.timestamp: {name: print.timestamp, in: query, schema: {type: boolean}}
+    line.separator: {name: line.separator, in: query, description: "Lines: the text after each record; a line break by default.", schema: {type: string}}
+    null.literal: {name: null.literal, in: query, description: "Lines: what a null is printed as; `null` by default.", schema: {type: string}}
+    Last-Event-ID: {name: Last-Event-ID, in: header, description: A cursor that overrides `from`. An EventSource sends it by itself., schema: {type: string}}
+
+  requestBodies:
+    V2:
+      required: true
+      content:
+        application/vnd.kafka.json.v2+json: &v2Body
+          schema: {$ref: "#/components/schemas/V2Request"}
+          example: {records: [{key: YQ==, value: MQ==}, {key: Yg==, value: null}]}
+        application/vnd.kafka.binary.v2+json: *v2Body
+        application/vnd.kafka.text.v2+json: *v2Body
+        application/vnd.kafka.avro.v2+json: *v2Body
+        application/vnd.kafka.jsonschema.v2+json: *v2Body
+        application/vnd.kafka.protobuf.v2+json: *v2Body
+
+  responses:
+    Problem:
+      description: What went wrong, and what to do about it.
+      headers:
+        Retry-After: {description: Seconds to wait. It is sent where the same request is safe to send again., schema: {type: integer}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {status: 404, title: Not Found, code: topic_not_found, detail: "topic user does not exist; check the name, or create it with PUT /v1/topics/user"}
+    Receipt:
+      description: Every record is stored.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Receipt"}
+          example: {topic: users, produced: 3, tombstones: 1, empty_lines: 0, partitions: [{partition: 0, count: 3, first_offset: 41, last_offset: 43}]}
+    Stream:
+      description: The records.
+      headers:
+        Stream-Cursor: {$ref: "#/components/headers/Stream-Cursor"}
+        Tombstone-Behavior: {$ref: "#/components/headers/Tombstone-Behavior"}
+      content:
+        application/x-ndjson:
+          schema: {type: string, description: "A `Record` on each line, and `Event`s if asked for. Without them, the heartbeat is one space."}
+          example: "{\"key\":\"user-2\",\"value\":null,\"headers\":[],\"topic\":\"users\",\"partition\":0,\"offset\":42,\"timestamp\":\"2027-01-02T10:00:00.000Z\"}\n"
+        text/event-stream:
+          schema: {type: string, description: "A `Record` is an unnamed event and an `Event` a named one. Each `id` is a cursor."}
+        text/plain:
+          schema: {type: string, description: The lines of kafka-console-consumer.}
+    Over:
+      description: The last event was an end, or a failure that no retry mends. This stops an EventSource.
+    Topic:
+      description: The topic.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Topic"}
+          example:
+            name: users
+            cleanup_policy: compact
+            max_record_bytes: 1048460
+            key_format: auto
+            value_format: auto
+            tombstones: {behavior: warn, steps: []}
+            partitions: [{partition: 0, leader: 1, start_offset: 0, end_offset: 44}]
+    Text:
+      description: Plain text.
+      content:
+        text/plain:
+          schema: {type: string}
+    V2:
+      description: The offsets, an error, or both if only some records were stored.
+      content:
+        application/vnd.kafka.v2+json:
+          schema: {$ref: "#/components/schemas/V2Reply"}
+    V3Error:
+      description: An error.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error_code, message]
+            properties:
+              error_code: {type: integer}
+              message: {type: string}
+
+  schemas:
+    Behavior: {type: string, enum: [warn, ignore, fail, pass]}
+    Format:
+      type: string
+      enum: [auto, string, base64, schema]
+      description: "`auto` embeds JSON objects and arrays, shows other text as a string, and the rest as base64."
+    Count: {type: integer, format: int64, minimum: 0}
+    Data:
+      description: Null is null, a string is its UTF-8 bytes, and any other JSON is its own text.
+    Header:
+      type: object
+      additionalProperties: false
+      properties:
+        key: {type: string}
+        key_base64: {type: string, contentEncoding: base64}
+        value: {type: [string, "null"]}
+        value_base64: {type: [string, "null"], contentEncoding: base64}
+    NewRecord:
+      type: object
+      description: It must have `value` or `value_base64`. The fields that only reads write are ignored.
+      properties:
+        key: {$ref: "#/components/schemas/Data"}
+        key_base64: {type: [string, "null"], contentEncoding: base64}
+        value: {$ref: "#/components/schemas/Data"}
+        value_base64: {type: [string, "null"], contentEncoding: base64}
+        headers:
+          anyOf:
+            - {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Header"}}
+            - {type: object, additionalProperties: true}
+            - {type: "null"}
+        partition: {type: [integer, "null"], minimum: 0}
+        timestamp: {type: [string, integer, "null"], description: RFC 3339 or epoch milliseconds.}
+    NewRecords:
+      type: object
+      required: [records]
+      properties:
+        records: {type: array, items: {$ref: "#/components/schemas/NewRecord"}}
+    Record:
+      type: object
+      description: It has `key` or `key_base64`, and `value` or `value_base64`.
+      required: [headers, topic, partition, offset, timestamp]
+      additionalProperties: false
+      properties:
+        key: {$ref: "#/components/schemas/Data"}
+        key_base64: {type: string, contentEncoding: base64}
+        key_schema_id: {type: integer}
+        key_error: {type: string, description: Why the key could not be decoded.}
+        value: {$ref: "#/components/schemas/Data"}
+        value_base64: {type: string, contentEncoding: base64}
+        value_schema_id: {type: integer}
+        value_error: {type: string, description: Why the value could not be decoded.}
+        headers: {type: array, items: {$ref: "#/components/schemas/Header"}}
+        topic: {type: string}
+        partition: {type: [integer, "null"], description: Null only in a dry run.}
+        offset: {type: [integer, "null"], format: int64, description: Null only in a dry run.}
+        timestamp: {type: [string, integer, "null"], description: "RFC 3339; epoch milliseconds beyond the year 9999."}
+        ack: {type: string, description: On a group's stream.}
+      examples:
+        - {key: user-1, value: {plan: pro}, headers: [{key: trace, value: a1}], topic: users, partition: 0, offset: 41, timestamp: "2027-01-02T10:00:00.000Z"}
+    Counts:
+      type: object
+      required: [delivered, tombstones_dropped, filtered, filter_errors]
+      properties:
+        delivered: {$ref: "#/components/schemas/Count"}
+        tombstones_dropped: {$ref: "#/components/schemas/Count"}
+        filtered: {$ref: "#/components/schemas/Count"}
+        filter_errors: {$ref: "#/components/schemas/Count"}
+    Event:
+      allOf:
+        - $ref: "#/components/schemas/Counts"
+        - type: object
+          required: [event]
+          properties:
+            event: {type: string, enum: [ready, checkpoint, synced, reset, end, failure]}
+            cursor: {type: string, description: "Absent on a group's stream, and until a snapshot is whole."}
+            ack: {type: string}
+            problem: {$ref: "#/components/schemas/Problem"}
+    Page:
+      allOf:
+        - $ref: "#/components/schemas/Counts"
+        - type: object
+          required: [records, cursor, more]
+          properties:
+            records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+            cursor: {type: string, description: Pass it as `from` for the next page.}
+            more: {type: boolean}
+    Range:
+      type: object
+      required: [partition, count, first_offset, last_offset]
+      properties:
+        partition: {type: integer}
+        count: {$ref: "#/components/schemas/Count"}
+        first_offset: {type: integer, format: int64}
+        last_offset: {type: integer, format: int64}
+    Place:
+      type: object
+      required: [partition, offset]
+      additionalProperties: false
+      properties:
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+    Receipt:
+      type: object
+      required: [topic, produced, tombstones, empty_lines, partitions]
+      properties:
+        topic: {type: string}
+        produced: {$ref: "#/components/schemas/Count"}
+        tombstones: {$ref: "#/components/schemas/Count"}
+        empty_lines: {$ref: "#/components/schemas/Count"}
+        partitions: {type: array, items: {$ref: "#/components/schemas/Range"}}
+        records:
+          type: array
+          description: Places with `results=each`, and records with `dry_run=true`.
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/Place"
+              - $ref: "#/components/schemas/Record"
+    UploadReceipt:
+      allOf:
+        - $ref: "#/components/schemas/Receipt"
+        - type: object
+          required: [acked_line, acked_bytes]
+          properties:
+            acked_line: {$ref: "#/components/schemas/Count"}
+            acked_bytes: {$ref: "#/components/schemas/Count"}
+    UploadEvent:
+      allOf:
+        - $ref: "#/components/schemas/UploadReceipt"
+        - type: object
+          required: [event]
+          properties:
+            event: {type: string, enum: [progress, end, failure]}
+            problem: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      type: object
+      required: [status, title, code, detail]
+      properties:
+        status: {type: integer}
+        title: {type: string}
+        code: {type: string, description: "Stable, for programs."}
+        detail: {type: string, description: "The cause and the fix, for people."}
+        line: {type: integer, description: "The line of the body, from 1."}
+        index: {type: integer, description: "The record of a JSON body, from 0."}
+        parameter: {type: string}
+        column: {type: integer, description: In a filter.}
+        field: {type: string, description: That does not fit the schema.}
+        produced: {$ref: "#/components/schemas/Count"}
+        partitions: {type: array, items: {$ref: "#/components/schemas/Range"}}
+        failed:
+          type: array
+          items:
+            type: object
+            required: [outcome]
+            properties:
+              line: {type: integer}
+              index: {type: integer}
+              outcome: {type: string, enum: [not_written, unknown]}
+        acked_line: {$ref: "#/components/schemas/Count"}
+        acked_bytes: {$ref: "#/components/schemas/Count"}
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+        key: {type: [string, "null"]}
+        key_base64: {type: string, contentEncoding: base64}
+        skip_cursor: {type: string, description: Resumes just past the tombstone.}
+        skip_ack: {type: string}
+        records: {type: array, items: {$ref: "#/components/schemas/Record"}, description: Of the page before the tombstone.}
+        cursor: {type: string}
+    TopicList:
+      type: object
+      required: [topics]
+      properties:
+        topics:
+          type: array
+          items:
+            type: object
+            required: [name, partitions]
+            properties:
+              name: {type: string}
+              partitions: {type: integer}
+    NewTopic:
+      type: object
+      additionalProperties: false
+      properties:
+        partitions: {type: integer, minimum: 1, maximum: 4096}
+        replication_factor: {type: integer, minimum: 1, maximum: 32767}
+        config: {type: object, additionalProperties: {type: [string, number, boolean]}}
+    Topic:
+      type: object
+      required: [name, cleanup_policy, max_record_bytes, key_format, value_format, tombstones, partitions]
+      properties:
+        name: {type: string}
+        cleanup_policy: {type: string, description: Empty if Kafka does not let the gateway see it.}
+        max_record_bytes: {type: integer}
+        key_format: {$ref: "#/components/schemas/Format"}
+        value_format: {$ref: "#/components/schemas/Format"}
+        tombstones:
+          type: object
+          required: [behavior, steps]
+          properties:
+            behavior: {$ref: "#/components/schemas/Behavior"}
+            steps:
+              type: array
+              description: The steps of the operator's policy that cover this topic.
+              items:
+                type: object
+                required: [name, type, description]
+                properties:
+                  name: {type: string}
+                  type: {type: string}
+                  description: {type: string}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [partition, leader, start_offset, end_offset]
+            properties:
+              partition: {type: integer}
+              leader: {type: integer}
+              start_offset: {$ref: "#/components/schemas/Count"}
+              end_offset: {$ref: "#/components/schemas/Count"}
+    Group:
+      type: object
+      required: [topic, group, state, members, lag, partitions]
+      properties:
+        topic: {type: string}
+        group: {type: string}
+        state: {type: string}
+        members: {type: integer}
+        lag: {$ref: "#/components/schemas/Count"}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [partition, offset, end_offset, lag]
+            properties:
+              partition: {type: integer}
+              offset: {type: [integer, "null"], format: int64}
+              end_offset: {$ref: "#/components/schemas/Count"}
+              lag: {$ref: "#/components/schemas/Count"}
+    Acked:
+      type: object
+      required: [topic, group, partitions]
+      properties:
+        topic: {type: string}
+        group: {type: string}
+        partitions: {type: array, items: {$ref: "#/components/schemas/Place"}}
+    V2Request:
+      type: object
+      required: [records]
+      properties:
+        records:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            description: A missing key or value is null.
+            properties:
+              key: {}
+              value: {}
+              partition: {type: [integer, "null"], minimum: 0}
+              timestamp: {type: [integer, "null"], minimum: 0}
+              headers: {type: array, items: {type: object, properties: {key: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
+        key_schema: {type: [string, "null"]}
+        key_schema_id: {type: [integer, "null"]}
+        value_schema: {type: [string, "null"]}
+        value_schema_id: {type: [integer, "null"]}
+    V2Reply:
+      type: object
+      properties:
+        offsets:
+          type: array
+          items:
+            type: object
+            required: [partition, offset, error_code, error]
+            properties:
+              partition: {type: [integer, "null"]}
+              offset: {type: [integer, "null"], format: int64}
+              error_code: {type: [integer, "null"]}
+              error: {type: [string, "null"]}
+        key_schema_id: {type: [integer, "null"]}
+        value_schema_id: {type: [integer, "null"]}
+        error_code: {type: integer}
+        message: {type: string}
+    V3Cluster:
+      type: object
+      required: [kind, cluster_id]
+      properties:
+        kind: {type: string}
+        cluster_id: {type: string}
+    V3Part:
+      type: [object, "null"]
+      properties:
+        type: {type: string, enum: [BINARY, STRING, JSON, AVRO, JSONSCHEMA, PROTOBUF], description: "Left out, it means the subject's schema."}
+        data: {}
+        subject: {type: string}
+        subject_name_strategy: {type: string, enum: [TOPIC_NAME]}
+        schema_id: {type: integer}
+        schema_version: {type: integer}
+        schema: {type: string}
+    V3Record:
+      type: object
+      description: A missing key or value is null.
+      properties:
+        partition_id: {type: [integer, "null"], minimum: 0}
+        headers: {type: array, items: {type: object, properties: {name: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
+        key: {$ref: "#/components/schemas/V3Part"}
+        value: {$ref: "#/components/schemas/V3Part"}
+        timestamp: {type: [string, "null"], format: date-time}
+    V3Report:
+      type: object
+      required: [error_code]
+      properties:
+        error_code: {type: integer, description: 200 if the record is stored.}
+        message: {type: string}
+        cluster_id: {type: string}
+        topic_name: {type: string}
+        partition_id: {type: integer}
+        offset: {type: integer, format: int64}
+        timestamp: {type: string, format: date-time}
+        key: {type: object}
+        value: {type: object}

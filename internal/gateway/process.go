@@ -1,0 +1,62 @@
+package gateway
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"nullgate/internal/config"
+)
+
+// version is set by the linker in a release.
+var version string
+
+// Version is the release, or else what the Go toolchain knows of the source.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version, "(devel)")
+	}
+	return version
+}
+
+// NewLogger returns the logger that the settings ask for.
+func NewLogger(s *config.Settings, out io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: s.LogLevel}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}
+
+const (
+	// budgetShare leaves the rest of a container to connections, to the Kafka
+	// client's copies and to garbage not yet collected.
+	budgetShare   = 0.4
+	defaultBudget = 1 << 30
+)
+
+func containerLimit() int64 {
+	limit, _ := memlimit.FromCgroup() // 0 where there is none
+	return int64(limit)
+}
+
+func memoryBudget(s *config.Settings) int64 {
+	return cmp.Or(int64(s.MemoryBudget), int64(budgetShare*float64(containerLimit())), defaultBudget)
+}
+
+// TuneGC suits the collector to a small heap with much passing through it: it
+// runs seldom, until the container's limit or the budget's is near. GOGC and
+// GOMEMLIMIT override it.
+func TuneGC(s *config.Settings) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		limit := cmp.Or(float64(containerLimit()), float64(memoryBudget(s))/budgetShare)
+		debug.SetMemoryLimit(int64(0.8 * limit))
+	}
+}

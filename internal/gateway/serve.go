@@ -1,0 +1,89 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// Listeners are the gateway's open ports. Ops is nil without --ops-listen.
+type Listeners struct{ API, Ops net.Listener }
+
+// Listen opens the ports.
+func (g *Gateway) Listen() (l Listeners, err error) {
+	if l.API, err = net.Listen("tcp", g.Settings.Listen); err != nil {
+		return l, fmt.Errorf("--listen: %w", err)
+	}
+	if g.Settings.OpsListen == "" {
+		return l, nil
+	}
+	if l.Ops, err = net.Listen("tcp", g.Settings.OpsListen); err != nil {
+		l.API.Close()
+		return l, fmt.Errorf("--ops-listen: %w", err)
+	}
+	return l, nil
+}
+
+// Serve answers requests until ctx ends, and then drains.
+func (g *Gateway) Serve(ctx context.Context, l Listeners) error {
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	go g.watcher.Run(watching)
+
+	failed := make(chan error, 2)
+	api, scheme := g.httpServer(g.server.API()), "http"
+	defer api.Close()
+	if api.TLSConfig = g.tls; g.tls != nil {
+		scheme = "https"
+		go func() { failed <- api.ServeTLS(l.API, "", "") }()
+	} else {
+		go func() { failed <- api.Serve(l.API) }()
+	}
+	if l.Ops != nil {
+		ops := g.httpServer(g.server.Ops())
+		defer ops.Close()
+		go func() { failed <- ops.Serve(l.Ops) }()
+	}
+	g.Log.Info("listening", "url", scheme+"://"+l.API.Addr().String(), "version", Version())
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		g.drain(api)
+		return nil
+	}
+}
+
+func (g *Gateway) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler,
+		// Bodies and replies have deadlines of their own, since streams have no end.
+		ReadHeaderTimeout: g.Settings.StallTimeout,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(g.Log.Handler(), slog.LevelWarn),
+	}
+}
+
+// drainMargin is what a write may take beyond its wait for Kafka.
+const drainMargin = 5 * time.Second
+
+// drain turns load balancers away, then ends streams, and waits for the writes in flight.
+func (g *Gateway) drain(api *http.Server) {
+	g.Log.Info("stopping")
+	g.server.FailReadiness()
+	if g.Settings.DrainDelay > 0 {
+		api.SetKeepAlivesEnabled(false)
+		time.Sleep(g.Settings.DrainDelay)
+	}
+	g.server.Drain()
+	ctx, cancel := context.WithTimeout(context.Background(), g.Settings.ProduceTimeout+drainMargin)
+	defer cancel()
+	if api.Shutdown(ctx) != nil {
+		g.Log.Warn("cutting off requests that have not finished")
+	}
+}

@@ -1,0 +1,199 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"nullgate/internal/auth"
+	"nullgate/internal/metrics"
+	"nullgate/internal/problem"
+)
+
+// call is one request and its reply. As the http.ResponseWriter, it counts what is sent.
+type call struct {
+	http.ResponseWriter
+	control *http.ResponseController
+	r       *http.Request
+	server  *Server
+	route   *route
+	series  *metrics.Route
+	started time.Time
+
+	id           string // for the access log
+	caller       *auth.Caller
+	topic, group string
+	query        query
+	body         body
+
+	status  int
+	sent    int
+	problem string // its code
+	// abort has the connection cut, which is how a client learns that a reply
+	// with status 200 is incomplete.
+	abort bool
+}
+
+func (c *call) WriteHeader(status int) {
+	c.status = status
+	c.series.Answered(status, time.Since(c.started))
+	c.ResponseWriter.WriteHeader(status)
+}
+
+func (c *call) Write(p []byte) (int, error) {
+	if c.status == 0 {
+		c.WriteHeader(http.StatusOK)
+	}
+	n, err := c.ResponseWriter.Write(p)
+	c.sent += n
+	c.series.Sent.Add(float64(n))
+	return n, err
+}
+
+func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
+
+func (s *Server) endpoint(route route) http.HandlerFunc {
+	series := s.Metrics.Route(route.method, route.pattern)
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{ResponseWriter: w, control: http.NewResponseController(w), r: r, server: s, route: &route, series: series, started: time.Now()}
+		c.body.start(c)
+		if s.Settings.AccessLog {
+			c.identify()
+		}
+		if err := c.run(); err != nil {
+			c.fail(err)
+		}
+		c.body.linger()
+		if s.Settings.AccessLog {
+			c.logAccess()
+		}
+		if c.abort {
+			panic(http.ErrAbortHandler)
+		}
+	}
+}
+
+// run is the one way to a route's handler.
+func (c *call) run() (err error) {
+	s := c.server
+	c.topic, c.group = c.pathValue("topic"), c.pathValue("group")
+	c.query.parse(c.r.URL.RawQuery, s.Settings.Topics, c.topic)
+	if c.r.Method == "GET" && c.route.pattern == topicPath+"/stream" {
+		c.group, _ = c.query.given("group")
+	}
+	if err := s.guard.check(c); err != nil {
+		return err
+	}
+	if c.streamIsOver() {
+		c.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	if c.route.permit == nil {
+		return c.route.serve(c)
+	}
+	token, _ := c.query.given("access_token")
+	if c.caller, err = s.Auth.Authenticate(c.r, token); err != nil {
+		return err
+	}
+	if err := c.caller.AdmitRequest(); err != nil {
+		return err
+	}
+	if err := c.route.permit(c.caller, c); err != nil {
+		return err
+	}
+	return c.route.serve(c)
+}
+
+// pathValue returns a part of the path, unescaped.
+func (c *call) pathValue(name string) string {
+	value := chi.URLParam(c.r, name)
+	if c.r.URL.RawPath != "" { // then that is what was routed
+		value, _ = url.PathUnescape(value) // net/http has checked it
+	}
+	return value
+}
+
+// hold makes the call a long one. It counts as an open stream, and its context
+// ends, with a problem as the cause, when era does or the caller loses its right.
+func (c *call) hold(era context.Context) (_ context.Context, release func(), _ error) {
+	if era.Err() != nil {
+		return nil, nil, context.Cause(era)
+	}
+	closeStream, err := c.caller.OpenStream()
+	if err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancelCause(c.r.Context())
+	leaveEra := context.AfterFunc(era, func() { cancel(context.Cause(era)) })
+	ctx, unwatch := c.caller.Watch(ctx, func(now *auth.Caller) error { return c.route.permit(now, c) })
+	open := c.series.Streams()
+	open.Inc()
+	return ctx, func() {
+		open.Dec()
+		unwatch()
+		leaveEra()
+		cancel(nil)
+		closeStream()
+	}, nil
+}
+
+var plainID = regexp.MustCompile(`^[\w.:=/+-]{1,128}$`)
+
+// identify gives the request an id, the proxy's if it sent one.
+func (c *call) identify() {
+	if c.id = c.r.Header.Get("X-Request-Id"); c.id == "" || !plainID.MatchString(c.id) {
+		c.id = rand.Text()
+	}
+	c.Header().Set("X-Request-Id", c.id)
+}
+
+// attrs describes the request for a log. It has the route's pattern and not the
+// URL, which may hold a record's key or a token.
+func (c *call) attrs(more ...slog.Attr) []slog.Attr {
+	attrs := append(make([]slog.Attr, 0, 12), slog.String("method", c.r.Method), slog.String("route", c.route.pattern))
+	if c.topic != "" {
+		attrs = append(attrs, slog.String("topic", c.topic[:min(len(c.topic), 249)]))
+	}
+	if c.caller != nil {
+		attrs = append(attrs, slog.String("caller", c.caller.Name()))
+	}
+	if c.id != "" {
+		attrs = append(attrs, slog.String("request_id", c.id))
+	}
+	if c.problem != "" {
+		attrs = append(attrs, slog.String("code", c.problem))
+	}
+	return append(attrs, more...)
+}
+
+const statusClientLeft = 499 // nginx's
+
+func (c *call) logAccess() {
+	c.server.Log.LogAttrs(context.Background(), slog.LevelInfo, "request", c.attrs(
+		slog.Int("status", cmp.Or(c.status, statusClientLeft)), slog.Duration("took", time.Since(c.started)),
+		slog.Int64("received", c.body.read), slog.Int("sent", c.sent), slog.String("remote", c.r.RemoteAddr),
+	)...)
+}
+
+// note counts and logs an error, and returns what the caller is told of it.
+func (c *call) note(err error) *problem.Problem {
+	p := problem.From(err)
+	c.problem = p.Code
+	c.server.Metrics.Problem(p.Kind)
+	switch {
+	case p.Kind == problem.Internal:
+		c.server.Log.LogAttrs(context.Background(), slog.LevelError, "request failed", c.attrs(slog.Any("error", err))...)
+	case p.Status >= http.StatusInternalServerError && p.Kind != problem.Draining && c.server.failureLogs.Allow():
+		c.server.Log.LogAttrs(context.Background(), slog.LevelWarn, "request failed", c.attrs(slog.Any("error", err))...)
+	default: // without the detail, which may quote a record
+		c.server.Log.LogAttrs(context.Background(), slog.LevelDebug, "request refused", c.attrs()...)
+	}
+	return p
+}

@@ -1,0 +1,36 @@
+package handlers
+
+import (
+	"net/http"
+
+	"nullgate/api"
+	"nullgate/internal/console"
+)
+
+// health never depends on Kafka: restarting the gateway would not bring it back.
+func (s *Server) health(c *call) error {
+	c.reply(http.StatusOK, typeText, []byte("ok\n"))
+	return nil
+}
+
+func (s *Server) readiness(c *call) error {
+	if s.unready.Err() != nil {
+		return errStopping
+	}
+	if err := s.Cluster.Ping(); err != nil {
+		return err
+	}
+	return s.health(c)
+}
+
+func (s *Server) scrape(c *call) error {
+	s.Metrics.Handler().ServeHTTP(c, c.r)
+	return nil
+}
+
+func (s *Server) openAPI(c *call) error {
+	c.reply(http.StatusOK, []string{"application/yaml"}, api.OpenAPI)
+	return nil
+}
+
+func (s *Server) console(c *call) error { return console.Serve(c, c.r) }

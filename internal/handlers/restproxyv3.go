@@ -1,0 +1,220 @@
+package handlers
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"nullgate/internal/ingest"
+	"nullgate/internal/memory"
+	"nullgate/internal/problem"
+	"nullgate/internal/restproxy"
+)
+
+const (
+	// v3Ahead is how many records of a stream may be in flight.
+	v3Ahead = 256
+	// v3Patience is how long a failed first record waits to learn whether it is
+	// the only one, and so deserves a true status.
+	v3Patience = 500 * time.Millisecond
+)
+
+// v3Record is a record that has been sent, or the reason that it was not.
+type v3Record struct {
+	restproxy.V3
+	write *ingest.Write
+	err   error
+}
+
+func (s *Server) produceV3(c *call) error {
+	options := c.restProxyOptions()
+	if mediaType, _ := c.mediaType(); mediaType != "application/json" {
+		return problem.UnsupportedMediaType.New("Content-Type must be application/json")
+	}
+	holder, err := c.beginWrite(options)
+	if err != nil {
+		return err
+	}
+	defer holder.Close()
+	if c.r.ContentLength < 0 {
+		return c.streamV3(options, nil)
+	}
+	text, err := c.readText(holder, holder.Charset)
+	if err != nil {
+		return err
+	}
+	if len(text) > 0 && !json.Valid(text) { // several objects, or a fault that the stream will name
+		return c.streamV3(options, bytes.NewReader(text))
+	}
+	report, err := c.sendV3(c.r.Context(), options, text, 0).wait(c)
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, report)
+}
+
+func (c *call) sendV3(ctx context.Context, options ingest.Options, text []byte, index int) *v3Record {
+	r := new(v3Record)
+	if len(text) == 0 {
+		r.err = errNoRecord
+		return r
+	}
+	if r.write, r.err = c.server.Writes.Begin(options); r.err != nil {
+		return r
+	}
+	// The Write gets its own copy, which may have to outlive the request.
+	if text, r.err = r.write.ReadBody(bytes.NewReader(text), int64(len(text))); r.err == nil {
+		r.err = r.Decode(text, index, &r.write.Batch)
+	}
+	if r.err == nil {
+		r.err = c.chooseSchemas(r.write, r.Key, r.Value)
+	}
+	if r.err == nil {
+		r.err = r.write.Check(ctx)
+	}
+	if r.err == nil {
+		r.write.Send()
+	}
+	return r
+}
+
+var errNoRecord = problem.RecordRejected.New("the body has no record")
+
+func (r *v3Record) wait(c *call) (report restproxy.Report, _ error) {
+	if r.write != nil {
+		defer r.write.Close()
+	}
+	if r.err == nil {
+		r.err = r.write.Wait()
+	}
+	if r.err == nil {
+		report = r.Report(c.pathValue("cluster"), c.topic, &r.write.Placed()[0])
+	}
+	return report, r.err
+}
+
+// streamV3 stores the objects of a body as they come, and reports on each in
+// order. With no text, it reads the request's body.
+func (c *call) streamV3(options ingest.Options, text io.Reader) error {
+	ctx, release, err := c.hold(c.server.draining)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if text == nil {
+		c.body.makeEndless()
+		defer c.interruptReads(ctx)()
+		content, err := c.inflate(&c.body)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		text = &pacedReader{content, func(n int) error { return c.caller.PaceBytes(ctx, n) }}
+	}
+	sent := make(chan *v3Record, v3Ahead)
+	go c.sendAllV3(ctx, options, text, sent)
+	return c.reportAllV3(sent)
+}
+
+func (c *call) sendAllV3(ctx context.Context, options ingest.Options, text io.Reader, sent chan<- *v3Record) {
+	defer close(sent)
+	objects := newObjectReader(text, c.server.Budget.Lease(), int64(c.server.Settings.MaxBodyBytes))
+	defer objects.lease.Release()
+	for index := 0; ; index++ {
+		object, err := objects.next()
+		switch {
+		case ctx.Err() != nil:
+			sent <- &v3Record{err: context.Cause(ctx)}
+		case err == nil:
+			sent <- c.sendV3(ctx, options, object, index)
+			continue
+		case !errors.Is(err, io.EOF):
+			sent <- &v3Record{err: err}
+		case index == 0:
+			sent <- &v3Record{err: errNoRecord}
+		}
+		return
+	}
+}
+
+func (c *call) reportAllV3(sent <-chan *v3Record) error {
+	for r, more := <-sent; more; r, more = <-sent {
+		report, err := r.wait(c)
+		if err != nil && c.status == 0 {
+			select {
+			case second, more := <-sent:
+				if !more {
+					return err
+				}
+				c.reportV3(report, err, false)
+				report, err = second.wait(c)
+			case <-time.After(v3Patience):
+			}
+		}
+		c.reportV3(report, err, len(sent) == 0)
+	}
+	return nil
+}
+
+func (c *call) reportV3(report any, err error, flush bool) {
+	if c.status == 0 {
+		c.beginDuplex(typeJSON)
+	}
+	if err != nil && (c.r.Context().Err() == nil || errors.As(err, new(*problem.Problem))) {
+		failure := c.note(err)
+		report = restproxy.Error{Code: failure.Status, Message: failure.Detail}
+	} else if err != nil {
+		return
+	}
+	line, _ := json.Marshal(report)
+	_ = c.send(append(line, '\r', '\n'), flush) // a caller who has left ends the body too
+}
+
+// objectReader cuts a stream into JSON values of a bounded size.
+type objectReader struct {
+	*json.Decoder
+	lease         memory.Lease
+	read, largest int64
+}
+
+func newObjectReader(text io.Reader, lease memory.Lease, limit int64) *objectReader {
+	o := &objectReader{lease: lease}
+	o.Decoder = json.NewDecoder(&pacedReader{text, func(n int) error {
+		o.read += int64(n)
+		size := o.read - o.InputOffset()
+		if size > limit {
+			return problem.RecordTooLarge.New("a record may have %d bytes of JSON", limit)
+		}
+		growth := max(size-o.largest, 0)
+		o.largest += growth
+		return o.lease.Take(3 * int(growth)) // the decoder's buffer, with its spare room, and a copy
+	}})
+	return o
+}
+
+func (o *objectReader) next() ([]byte, error) {
+	var object json.RawMessage
+	err := o.Decode(&object)
+	if _, told := errors.AsType[*problem.Problem](err); err != nil && !told && !errors.Is(err, io.EOF) {
+		return nil, problem.InvalidBody.New("the JSON is not valid after byte %d: %v", o.InputOffset(), err)
+	}
+	return object, err
+}
+
+// pacedReader has each read approved by its size.
+type pacedReader struct {
+	io.Reader
+	approve func(n int) error
+}
+
+func (p *pacedReader) Read(buffer []byte) (int, error) {
+	n, err := p.Reader.Read(buffer)
+	if refusal := p.approve(n); refusal != nil {
+		return 0, refusal
+	}
+	return n, err
+}

@@ -1,0 +1,140 @@
+package handlers
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"nullgate/internal/codec"
+	"nullgate/internal/kafka"
+	"nullgate/internal/problem"
+	"nullgate/internal/tombstone"
+)
+
+func (s *Server) listTopics(c *call) error {
+	if err := c.query.done(); err != nil {
+		return err
+	}
+	all, err := s.Cluster.Topics()
+	if err != nil {
+		return err
+	}
+	type listed struct {
+		Name       string `json:"name"`
+		Partitions int    `json:"partitions"`
+	}
+	topics := []listed{}
+	for _, t := range all {
+		if !t.Internal && c.caller.Sees(t.Name) {
+			topics = append(topics, listed{t.Name, t.Partitions})
+		}
+	}
+	return c.replyJSON(http.StatusOK, map[string]any{"topics": topics})
+}
+
+type topicView struct {
+	Name           string          `json:"name"`
+	CleanupPolicy  string          `json:"cleanup_policy"`
+	MaxRecordBytes int             `json:"max_record_bytes"`
+	KeyFormat      codec.Format    `json:"key_format"`
+	ValueFormat    codec.Format    `json:"value_format"`
+	Tombstones     policyView      `json:"tombstones"`
+	Partitions     []partitionView `json:"partitions"`
+}
+
+type policyView struct {
+	Behavior tombstone.Behavior `json:"behavior"`
+	Steps    []tombstone.Step   `json:"steps"`
+}
+
+type partitionView struct {
+	Partition   int32 `json:"partition"`
+	Leader      int32 `json:"leader"`
+	StartOffset int64 `json:"start_offset"`
+	EndOffset   int64 `json:"end_offset"`
+}
+
+func (s *Server) describeTopic(c *call) error {
+	if err := c.query.done(); err != nil {
+		return err
+	}
+	return c.replyTopic(http.StatusOK)
+}
+
+func (c *call) replyTopic(status int) error {
+	bounds, err := c.server.Cluster.Bounds(c.topic)
+	if err != nil {
+		return err
+	}
+	policy, _ := c.server.currentPolicy()
+	topic := bounds.Topic
+	view := topicView{
+		Name: topic.Name, CleanupPolicy: topic.CleanupPolicy, MaxRecordBytes: topic.MaxRecordBytes(),
+		KeyFormat: c.format(&keyPart), ValueFormat: c.format(&valuePart),
+		Tombstones: policyView{c.behavior(policy), append([]tombstone.Step{}, policy.Steps(c.topic)...)},
+	}
+	for i, p := range topic.Partitions {
+		view.Partitions = append(view.Partitions, partitionView{int32(i), p.Leader, bounds.Starts[i].Offset, bounds.Ends[i].Offset})
+	}
+	return c.replyJSON(status, view)
+}
+
+const maxPartitions = 4096
+
+func (s *Server) createTopic(c *call) error {
+	spec, err := c.topicSpec()
+	if err != nil {
+		return err
+	}
+	topic, created, err := s.Cluster.CreateTopic(c.topic, spec)
+	if err != nil {
+		return err
+	}
+	if created {
+		return c.replyTopic(http.StatusCreated)
+	}
+	if n := len(topic.Partitions); spec.Partitions != 0 && int(spec.Partitions) != n {
+		return problem.TopicExists.New("topic %s exists already, with %d partitions; the gateway does not alter topics", c.topic, n)
+	}
+	settings, err := s.Cluster.Settings(c.topic)
+	if err != nil {
+		return err
+	}
+	for name, value := range spec.Config {
+		if settings[name] != value {
+			return problem.TopicExists.New("topic %s exists already, and its %.100s is %q; the gateway does not alter topics", c.topic, name, settings[name])
+		}
+	}
+	return c.replyTopic(http.StatusOK)
+}
+
+func (c *call) topicSpec() (spec kafka.TopicSpec, _ error) {
+	var body struct {
+		Partitions        *int32         `json:"partitions"`
+		ReplicationFactor *int16         `json:"replication_factor"`
+		Config            map[string]any `json:"config"`
+	}
+	if err := c.readDocument(&body, `{"partitions":6,"config":{"cleanup.policy":"compact"}}`); err != nil {
+		return spec, err
+	}
+	if body.Partitions != nil {
+		if spec.Partitions = *body.Partitions; spec.Partitions < 1 || spec.Partitions > maxPartitions {
+			return spec, problem.InvalidBody.New("partitions must be from 1 to %d", maxPartitions)
+		}
+	}
+	if body.ReplicationFactor != nil {
+		if spec.ReplicationFactor = *body.ReplicationFactor; spec.ReplicationFactor < 1 {
+			return spec, problem.InvalidBody.New("replication_factor must be at least 1")
+		}
+	}
+	spec.Config = map[string]string{}
+	for name, value := range body.Config {
+		switch value.(type) {
+		case string, json.Number, bool:
+			spec.Config[name] = fmt.Sprint(value)
+		default:
+			return spec, problem.InvalidBody.New("config %.100q must be a string, a number or a boolean", name)
+		}
+	}
+	return spec, nil
+}
