@@ -62,15 +62,22 @@ func (c *Cluster) Topic(name string) (*Topic, error) {
 // Refresh describes a topic as it is now.
 func (c *Cluster) Refresh(name string) (*Topic, error) {
 	cat := c.catalog
-	known := cat.cached(name) != nil
-	if !known {
+	if cat.cached(name) != nil {
+		return cat.reload(name)
+	}
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	// The token is taken first, or all who came at once would pass on the same one.
+	paid := cat.misses.Allow()
+	if !paid {
 		if err := cat.screen(name); err != nil {
 			return nil, err
 		}
 	}
 	topic, err := cat.reload(name)
-	if !known && err != nil {
-		cat.misses.Allow()
+	if paid && err == nil {
+		cat.misses.AllowN(time.Now(), -1) // it was no miss, so the token goes back
 	}
 	return topic, err
 }
@@ -82,11 +89,8 @@ func (c *catalog) cached(name string) *entry {
 	return nil
 }
 
-// screen refuses a name that is not worth a request of its own.
+// screen refuses a name that is not in the shared list.
 func (c *catalog) screen(name string) error {
-	if err := checkName(name); err != nil || c.misses.Tokens() >= 1 {
-		return err
-	}
 	c.listMu.Lock()
 	defer c.listMu.Unlock()
 	if time.Since(c.listed) > listFor {
