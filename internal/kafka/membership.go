@@ -14,8 +14,12 @@ import (
 	"nullgate/internal/record"
 )
 
-// sessionTimeout is how long a killed gateway's partitions stay unread.
-const sessionTimeout = 10 * time.Second
+const (
+	// sessionTimeout is how long a killed gateway's partitions stay unread.
+	sessionTimeout = 10 * time.Second
+	// leaveTimeout is how long a goodbye may hold up the end of a stream, and so a drain.
+	leaveTimeout = 2 * time.Second
+)
 
 // Assignment is a member's share of a topic for one generation of its group.
 type Assignment struct {
@@ -29,6 +33,7 @@ type Assignment struct {
 // records come through the shared read path like any others.
 type Membership struct {
 	client  *kgo.Client
+	hangUp  context.CancelFunc // ends the client's requests
 	group   string
 	notify  func()
 	current atomic.Pointer[Assignment]
@@ -36,10 +41,11 @@ type Membership struct {
 
 // Join starts joining a group, and calls notify whenever Assignment changes.
 func (c *Cluster) Join(group, topic string, notify func()) *Membership {
-	m := &Membership{group: group, notify: notify}
+	ctx, hangUp := context.WithCancel(context.Background())
+	m := &Membership{hangUp: hangUp, group: group, notify: notify}
 	revoked := func(context.Context, *kgo.Client, map[string][]int32) { m.set(nil) }
 	m.client = c.newClient(
-		kgo.ConsumerGroup(group), kgo.DisableAutoCommit(),
+		kgo.WithContext(ctx), kgo.ConsumerGroup(group), kgo.DisableAutoCommit(),
 		// Brokers check a commit's generation, not who owns the partition. With an
 		// eager balancer, a generation is exactly one assignment.
 		kgo.Balancers(kgo.RangeBalancer(), kgo.RoundRobinBalancer()),
@@ -77,8 +83,9 @@ func (m *Membership) Assignment() *Assignment { return m.current.Load() }
 
 // Leave gives up the seat.
 func (m *Membership) Leave() {
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	_ = m.client.LeaveGroupContext(ctx) // if this fails, the session times out
+	m.hangUp()                          // or Close would wait for a join that is under way
 	m.client.Close()
 }
