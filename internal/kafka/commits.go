@@ -59,8 +59,11 @@ func (c *Cluster) Ack(name string, token *record.Cursor) ([]record.Position, err
 	}
 	positions := slices.Clone(token.Positions)
 	for i, p := range positions {
-		if int(p.Partition) >= len(bounds.Ends) || p.Offset > bounds.Ends[p.Partition].Offset {
-			return nil, problem.InvalidAck.New("the token lies beyond the end of partition %d; send it exactly as the stream gave it", p.Partition)
+		if int(p.Partition) >= len(bounds.Ends) {
+			return nil, beyondTheEnd(p)
+		}
+		if end := bounds.Ends[p.Partition]; p.Offset > end.Offset {
+			return nil, unlessDeposed(end.Epoch, p, beyondTheEnd(p))
 		}
 		if at := current.Find(p.Partition); at != nil && at.Offset > p.Offset {
 			positions[i] = *at
@@ -73,6 +76,10 @@ func (c *Cluster) Ack(name string, token *record.Cursor) ([]record.Position, err
 		err = c.Commit(bounds.Topic, record.Member{Group: token.Member.Group, Generation: -1}, positions)
 	}
 	return positions, err
+}
+
+func beyondTheEnd(p record.Position) error {
+	return problem.InvalidAck.New("the token lies beyond the end of partition %d; send it exactly as the stream gave it", p.Partition)
 }
 
 // Commit stores positions as a member of a group.

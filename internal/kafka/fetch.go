@@ -104,7 +104,7 @@ func (f *Fetcher) send(ctx context.Context, req FetchRequest) (map[int32]*kmsg.F
 func (f *Fetcher) decode(topic *Topic, reply *kmsg.FetchResponseTopicPartition, inflater *inflater, chunk *Chunk) error {
 	from := chunk.From
 	if reply.ErrorCode == kerr.OffsetOutOfRange.Code {
-		return gone(from, "the log no longer covers it")
+		return unlessDeposed(topic.Partitions[from.Partition].Epoch, from, gone(from, "the log no longer covers it"))
 	}
 	if err := failed(reply.ErrorCode); err != nil {
 		return err

@@ -117,7 +117,7 @@ func (c *Cluster) verify(b *Bounds, p record.Position) error {
 			return err
 		}
 		if p.Offset > written[p.Partition].Offset {
-			return gone(p, "that is beyond the end of the log")
+			return unlessDeposed(written[p.Partition].Epoch, p, gone(p, "that is beyond the end of the log"))
 		}
 	}
 	return c.checkEpoch(b.Topic, p, b.Topic.Partitions[p.Partition].Epoch)
@@ -147,6 +147,16 @@ func (c *Cluster) checkEpoch(topic *Topic, p record.Position, later int32) error
 		}
 	}
 	return err
+}
+
+// unlessDeposed returns a leader's verdict on a position, unless a later leader
+// gave the position out. One that has been replaced, and does not know it yet,
+// answers from a log that ends too soon.
+func unlessDeposed(leaderEpoch int32, p record.Position, verdict error) error {
+	if leaderEpoch != record.NoEpoch && leaderEpoch < p.Epoch {
+		return explain(kerr.UnknownLeaderEpoch)
+	}
+	return verdict
 }
 
 func gone(p record.Position, why string) error {
