@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"net/url"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// compare rates each contender against the first. The floors are their targets, in order.
+func compare(name, about string, contenders []contender, floors ...float64) scenario {
+	s := scenario{name: name, about: about, contenders: contenders}
+	for i, c := range contenders[1:] {
+		s.ratios = append(s.ratios, ratio{metric: rate, of: c.name, against: contenders[0].name})
+		if i < len(floors) {
+			s.ratios[i].atLeast = floors[i]
+		}
+	}
+	return s
+}
+
+func features() []scenario {
+	return []scenario{
+		{
+			name: "memory/idle", about: "A gateway that has reached its broker and has nothing to do", cold: true,
+			contenders: []contender{nullgate("", sink, idle{})},
+			ratios:     []ratio{{metric: peakMemory, of: "gateway", atMost: 40e6}},
+		},
+		filters(),
+		snapshot("1m", "1,000,000 records over 100,000 keys", 100_000),
+		snapshot("10m", "10,000,000 records over 1,000,000 keys", 1_000_000),
+		keyReads(),
+		bigUpload(),
+		apiKey(),
+		compare("restproxy/v2-json", "1,000 records a request, as REST Proxy takes them", []contender{
+			nullgate("own JSON", sink, bulk(arrayBody)), nullgate("v2 json", sink, bulk(v2Body)),
+		}, 0.85),
+		schemaWrites(),
+		schemaReads(),
+	}
+}
+
+func filters() scenario {
+	topic := topicSpec{Use: scanned, Shape: shape{Headers: 2}}
+	key := topic.Shape.records(1)[0].Key
+	filter := func(variant, query string, keeps func(kgo.Record) bool) contender {
+		return nullgate(variant, topic, read{query: query, keeps: keeps})
+	}
+	return compare("filter/scan", "Records scanned by one NDJSON stream, each with two headers", []contender{
+		nullgate("unfiltered", topic, read{}),
+		filter("one key", "key="+string(key), func(r kgo.Record) bool { return bytes.Equal(r.Key, key) }),
+		filter("key prefix that keeps all", "key.prefix=user-", hasValue),
+		filter("header that keeps a quarter", "header=tag-1:eu-west", func(r kgo.Record) bool { return string(r.Headers[1].Value) == "eu-west" }),
+		filter("CEL that keeps a third", "filter="+url.QueryEscape(`value.plan == "pro"`),
+			func(r kgo.Record) bool { return bytes.Contains(r.Value, []byte(`"plan":"pro"`)) }),
+	}, 0.9, 0.9, 0.9, 0.4)
+}
+
+func snapshot(name, about string, keys int) scenario {
+	topic := topicSpec{Use: stored, Shape: shape{Tombstones: true}, Keys: keys, Copies: 10}
+	plain, folded := nullgate("plain read", topic, read{}), nullgate("snapshot", topic, read{snapshot: true})
+	return scenario{
+		name: "snapshot/" + name, about: about + ", a tenth of them deleted", cold: true,
+		contenders: []contender{plain, folded},
+		ratios:     []ratio{{metric: p50, of: folded.name, against: plain.name, atMost: 1.5}},
+	}
+}
+
+func keyReads() scenario {
+	const keys = 1_000_000
+	topic := topicSpec{Use: stored, Keys: keys, Copies: 1}
+	return scenario{
+		name: "key/read", about: "One key among 1,000,000 records; the rate is of answers",
+		contenders: []contender{
+			nullgate("recent key", topic, keyRead{place: keys - 1}),
+			nullgate("old key", topic, keyRead{place: 0}),
+			nullgate("missing key", topic, keyRead{place: keys}),
+		},
+	}
+}
+
+func bigUpload() scenario {
+	file := nullgate("upload", sink, upload{bytes: 2e9})
+	s := compare("upload/2gb", "A 2 GB file of lines through `curl -X POST -T`, and 1,000 lines a request",
+		[]contender{nullgate("batches", sink, bulk(lineBody)), file}, 0.9)
+	s.cold, s.ratios = true, append(s.ratios, ratio{metric: peakMemory, of: file.name, atMost: 150e6})
+	return s
+}
+
+func apiKey() scenario {
+	anyone, keyed := nullgate("no auth", sink, oneRecord), nullgate("API key", sink, oneRecord).as(program{apiKey: true})
+	s := compare("auth/api-key", "1 record a request, 64 connections", []contender{anyone, keyed})
+	s.ratios = append(s.ratios, ratio{metric: cpu, of: keyed.name, against: anyone.name, atMost: 1.05})
+	return s
+}
+
+// schemaFormats begins with the one that has a target.
+var schemaFormats = []string{"avro", "protobuf", "json-schema"}
+
+func schemaWrites() scenario {
+	contenders := []contender{nullgate("schemaless", sink, bulk(arrayBody))}
+	for _, format := range schemaFormats {
+		w := bulk(arrayBody)
+		w.query = "value.format=schema&value.subject=" + format
+		contenders = append(contenders, nullgate(format, sink, w).as(program{registry: true}))
+	}
+	return compare("schema/write", "1,000 JSON records a request, checked and encoded", contenders, 0.4)
+}
+
+func schemaReads() scenario {
+	contenders := []contender{nullgate("schemaless", topicSpec{Use: scanned}, read{})}
+	for _, format := range schemaFormats {
+		topic := topicSpec{Use: scanned, Shape: shape{Schema: format}}
+		contenders = append(contenders, nullgate(format, topic, read{query: "value.format=schema"}).as(program{registry: true}))
+	}
+	return compare("schema/read", "One NDJSON stream, decoded", contenders, 0.4)
+}

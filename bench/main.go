@@ -1,0 +1,109 @@
+// Command bench measures the gateway beside its limits and a plain rival, and
+// prints Markdown tables. It reads /proc, so it needs Linux.
+//
+// This process is the load. The broker and each contender are processes of their
+// own: the gateway's binary, real Kafka, or this binary in one of its roles.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+type options struct {
+	Run        *regexp.Regexp `default:"^headline/" help:"Scenarios to run, as a regular expression; . is all of them."`
+	Contenders *regexp.Regexp `default:"." help:"Contenders to run, as a regular expression."`
+	Rounds     int            `default:"5" help:"Rounds of each contender. Every figure is their median."`
+	Seconds    float64        `default:"1.5" help:"Length of a round. Work of a fixed size takes what it takes."`
+	Broker     string         `default:"kfake" enum:"kfake,kafka" help:"kfake, or kafka, which needs Java and Maven."`
+	Chart      string         `type:"path" placeholder:"FILE" help:"Write an SVG chart of the headline scenarios."`
+	Profiles   string         `type:"path" placeholder:"DIR" help:"Write a CPU profile of each gateway."`
+	List       bool           `help:"List the chosen scenarios and contenders, and run nothing."`
+	Role       string         `hidden:""`
+}
+
+// Validate is called by kong.
+func (o *options) Validate() error {
+	if o.Rounds < 1 || o.Seconds <= 0 {
+		return errors.New("--rounds and --seconds must be above 0")
+	}
+	return nil
+}
+
+func (o *options) length() time.Duration { return time.Duration(o.Seconds * float64(time.Second)) }
+
+func (o *options) chosen() (chosen []scenario) {
+	for _, s := range slices.Concat(headline(), features(), wide()) {
+		s.contenders = slices.DeleteFunc(s.contenders, func(c contender) bool { return !o.Contenders.MatchString(c.name) })
+		if o.Run.MatchString(s.name) && len(s.contenders) > 0 {
+			chosen = append(chosen, s)
+		}
+	}
+	return chosen
+}
+
+func main() {
+	var o options
+	kong.Parse(&o, kong.Name("bench"), kong.Description("Measures Nullgate, and prints Markdown tables."))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so that a second signal does not wait for the round
+	if err := run(ctx, &o); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, o *options) error {
+	if o.Role != "" {
+		return play(ctx, o.Role)
+	}
+	scenarios := o.chosen()
+	if len(scenarios) == 0 {
+		return errors.New("nothing matches --run and --contenders; --list --run . shows the names")
+	}
+	if o.List {
+		printList(os.Stdout, scenarios)
+		return nil
+	}
+	l, err := openLab(o)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	return l.runAll(ctx, scenarios)
+}
+
+// runAll carries on past a scenario that fails, and reports it at the end. A
+// missed target is a result, not a failure.
+func (l *lab) runAll(ctx context.Context, scenarios []scenario) error {
+	printSetting(os.Stdout, l.options)
+	var results []result
+	var failures []error
+	for _, s := range scenarios {
+		r, err := l.run(ctx, s)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			fmt.Printf("### %s\n\nFailed.\n\n", s.name)
+			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
+			continue
+		}
+		printResult(os.Stdout, r)
+		results = append(results, r)
+	}
+	printRatios(os.Stdout, results)
+	if l.Chart != "" {
+		failures = append(failures, writeChart(l.Chart, results))
+	}
+	return errors.Join(failures...)
+}

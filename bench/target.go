@@ -1,0 +1,118 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"nullgate/test/rig"
+)
+
+// program is a role of this binary's, or else the gateway, with default settings
+// but for those named here.
+type program struct {
+	role                  role
+	tls, apiKey, registry bool
+}
+
+// target is a running contender.
+type target struct {
+	program
+	lab     *lab
+	topic   *topic
+	addr    string
+	process *rig.Process
+}
+
+func (l *lab) launch(p program, topic *topic, title string) (_ *target, err error) {
+	t := &target{program: p, lab: l, topic: topic, addr: rig.FreeAddr()}
+	r := p.role
+	r.Addr, r.Topic = t.addr, topic.topicInfo
+	switch {
+	case !p.isGateway():
+		t.process, err = l.startRole(r)
+	case l.Profiles != "":
+		r.Name, r.Flags = profiledGatewayRole, t.gatewayFlags()
+		r.Profile = filepath.Join(l.Profiles, strings.NewReplacer("/", "-", " ", "-", ",", "").Replace(title)+".prof")
+		t.process, err = l.startRole(r)
+	default:
+		t.process, err = l.startGateway(t.addr, t.gatewayFlags())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (p program) isGateway() bool { return p.role.Name == "" }
+
+func (l *lab) startGateway(addr string, flags []string) (*rig.Process, error) {
+	dir, err := os.MkdirTemp(l.dir, "gateway")
+	if err != nil {
+		return nil, err
+	}
+	return rig.StartGateway(l.gateway, dir, addr, flags...)
+}
+
+func (t *target) gatewayFlags() []string {
+	flags := []string{"--brokers", t.topic.Broker}
+	if t.tls {
+		flags = append(flags, "--tls-cert", t.lab.secrets.pemFile, "--tls-key", t.lab.secrets.pemFile)
+	}
+	if t.apiKey {
+		flags = append(flags, "--config", t.lab.secrets.configFile)
+	}
+	if t.registry {
+		flags = append(flags, "--schema-registry", t.lab.registry.URL())
+	}
+	return flags
+}
+
+// stop asks first, so that a profile gets written.
+func (t *target) stop() {
+	_ = t.process.Signal(syscall.SIGTERM) // it may have ended already
+	defer time.AfterFunc(5*time.Second, func() { t.process.Stop() }).Stop()
+	t.process.Wait()
+}
+
+// timed runs calls that each handle perCall records, and returns their figures.
+func (t *target) timed(perCall int, calls func() (latencies, error)) (figures, error) {
+	cpuBefore, errBefore := t.cpuSeconds()
+	start := time.Now()
+	took, err := calls()
+	elapsed := time.Since(start)
+	cpuAfter, errAfter := t.cpuSeconds()
+	if err := errors.Join(err, errBefore, errAfter); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, t.process.Output())
+	}
+	records := float64(len(took) * perCall)
+	return figures{
+		rate: records / elapsed.Seconds(), cpu: (cpuAfter - cpuBefore) / records,
+		p50: took.percentile(50).Seconds(), p99: took.percentile(99).Seconds(),
+	}, nil
+}
+
+func (t *target) cpuSeconds() (float64, error) {
+	proc, err := procfs.NewProc(t.process.Pid)
+	if err != nil {
+		return 0, err
+	}
+	stat, err := proc.Stat()
+	return stat.CPUTime(), err
+}
+
+// peakMemory is the most resident bytes since the process began.
+func (t *target) peakMemory() (float64, error) {
+	proc, err := procfs.NewProc(t.process.Pid)
+	if err != nil {
+		return 0, err
+	}
+	status, err := proc.NewStatus()
+	return float64(status.VmHWM), err
+}

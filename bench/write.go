@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// write posts batches of records from several connections.
+type write struct {
+	format          bodyFormat
+	batch, callers  int
+	query, encoding string
+	atomic          bool
+	via             transport
+}
+
+// batches returns some megabytes of different batches, and one for each topic at least.
+func (t topicInfo) batches(size int) [][]kgo.Record {
+	n := max(min(4<<20/(size*t.Shape.weight()), 1024), 4, t.Topics)
+	return slices.Collect(slices.Chunk(t.Shape.records(n*size), size))
+}
+
+func (w write) requests(t *target) (requests []*request) {
+	header := http.Header{"Content-Type": {w.format.contentType}}
+	if w.encoding != "" {
+		header.Set("Content-Encoding", w.encoding)
+	}
+	if w.atomic {
+		w.query += "atomic=true"
+	}
+	for i, batch := range t.topic.batches(w.batch) {
+		body := w.format.encode(batch)
+		if w.encoding != "" {
+			body = compressors[w.encoding](body)
+		}
+		requests = append(requests, t.newRequest(http.MethodPost, fmt.Sprintf(w.format.path, t.topic.name(i))+w.query, header, body))
+	}
+	return requests
+}
+
+func (w write) prepare(t *target) (round, error) {
+	requests, offsets := w.requests(t), w.batch
+	switch {
+	case t.role.Name == emptyRole:
+		offsets = 0
+	case w.atomic: // a batch reaches every partition, and each gets a commit marker
+		offsets += t.topic.partitions()
+	}
+	return func(length time.Duration) (figures, error) {
+		return t.timedWrites(w.batch, offsets, func() (latencies, error) {
+			return t.loop(w.via, w.callers, length, func(c conn, n int) error { return call(c, requests[n%len(requests)], io.Discard) })
+		})
+	}, nil
+}
+
+// timedWrites is timed, and checks that each call took so many of the broker's offsets.
+func (t *target) timedWrites(perCall, offsets int, calls func() (latencies, error)) (figures, error) {
+	before, err := t.topic.end()
+	if err != nil {
+		return nil, err
+	}
+	var took latencies
+	measured, err := t.timed(perCall, func() (_ latencies, err error) {
+		took, err = calls()
+		return took, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return measured, t.topic.checkGrowth(before, len(took)*offsets)
+}
+
+// upload sends one file of lines with curl.
+type upload struct{ bytes int }
+
+func (u upload) prepare(t *target) (round, error) {
+	const deck = 30_000
+	lines := lineBody.encode(t.topic.Shape.records(deck))
+	copies := u.bytes/len(lines) + 1
+	path, url := filepath.Join(t.lab.dir, "upload.tsv"), fmt.Sprintf("http://%s/v1/topics/%s/stream?%s", t.addr, t.topic.name(0), lineOptions)
+	return func(time.Duration) (figures, error) {
+		// The file goes before the kernel spends a later round on writing it out.
+		defer os.Remove(path)
+		if err := writeCopies(path, lines, copies); err != nil {
+			return nil, err
+		}
+		return t.timedWrites(deck*copies, deck*copies, func() (latencies, error) {
+			return closedLoop(1, 1, 0, func(int, int) error {
+				return curl("-X", "POST", "-T", path, "-H", "Content-Type: "+lineBody.contentType, url)
+			})
+		})
+	}, nil
+}
+
+func curl(args ...string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, "curl", append(args, "-sS", "--fail-with-body", "--noproxy", "*")...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("curl: %w: %s", err, out)
+	}
+	return nil
+}
+
+func writeCopies(path string, text []byte, copies int) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for range copies {
+		if _, err := file.Write(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
