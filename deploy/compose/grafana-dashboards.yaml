@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: nullgate
+    type: file
+    options: {path: /etc/nullgate}
