@@ -76,7 +76,7 @@ func (h *Hub) Lags() map[string]int64 {
 	for key, f := range h.feeds {
 		for r := range f.readers {
 			if r.tail != nil {
-				lags[key.name] = max(lags[key.name], r.lag.Load())
+				lags[key.name] = max(lags[key.name], r.lag())
 			}
 		}
 	}

@@ -35,7 +35,9 @@ type Reader struct {
 
 	tail *tail // nil unless it follows
 	seen *tailState
-	lag  atomic.Int64
+	// Others work out its lag from these, since a stalled reader cannot.
+	chosen  []record.Position // nil if it reads every partition
+	reached atomic.Int64      // the sum of its offsets
 
 	fetchBytes int32
 	// chase moves an end on when compaction may have dropped a record in favour
@@ -59,6 +61,9 @@ func (h *Hub) Read(bounds *kafka.Bounds, from *record.Cursor, follow bool) *Read
 func (h *Hub) read(bounds *kafka.Bounds, from *record.Cursor, follow bool, wake signal) *Reader {
 	r := &Reader{cursor: from, wake: wake, fetchBytes: firstFetchBytes, lanes: make([]lane, len(from.Positions))}
 	r.setEnds(bounds)
+	if r.noteProgress(); !from.Whole {
+		r.chosen = append([]record.Position{}, from.Positions...)
+	}
 	h.attach(r, bounds, follow)
 	if follow {
 		r.seen = &tailState{upsets: r.tail.state.Load().upsets}
@@ -91,6 +96,7 @@ func (r *Reader) Next() (Batch, error) {
 	if err := r.hearTail(); err != nil {
 		return Batch{}, err
 	}
+	defer r.noteProgress()
 	missing := false
 	for range r.lanes {
 		if records := r.take(); len(records) > 0 {
@@ -114,7 +120,6 @@ func (r *Reader) Next() (Batch, error) {
 	case r.tail == nil:
 		return Batch{}, io.EOF
 	}
-	r.lag.Store(0)
 	return Batch{Wait: r.wake, Idle: true}, nil
 }
 
@@ -241,16 +246,32 @@ func (r *Reader) hearTail() error {
 		r.cursor.Positions = append(r.cursor.Positions, beginning(int32(len(r.lanes))))
 		r.lanes = append(r.lanes, lane{})
 	}
-	var lag int64
 	for i, at := range r.cursor.Positions {
 		l := &r.lanes[i]
 		if int(at.Partition) < len(state.heads) && state.heads[at.Partition].Offset > l.end.Offset {
 			l.end = state.heads[at.Partition].Position
 		}
-		lag += max(l.end.Offset-at.Offset, 0)
 	}
-	r.lag.Store(lag)
 	return nil
+}
+
+func (r *Reader) noteProgress() {
+	var sum int64
+	for _, at := range r.cursor.Positions {
+		sum += at.Offset
+	}
+	r.reached.Store(sum)
+}
+
+// lag is how many offsets a following reader is behind. Any goroutine may ask.
+func (r *Reader) lag() int64 {
+	chosen, lag := record.Cursor{Positions: r.chosen}, -r.reached.Load()
+	for _, h := range r.tail.state.Load().heads {
+		if r.chosen == nil || chosen.Find(h.Partition) != nil {
+			lag += h.Offset
+		}
+	}
+	return max(lag, 0)
 }
 
 func (r *Reader) verify() error {
