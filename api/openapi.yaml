@@ -687,7 +687,9 @@ components:
       enum: [auto, string, base64, schema]
       description: "`auto` embeds JSON objects and arrays, shows other text as a string, and the rest as base64."
     Count: {type: integer, format: int64, minimum: 0}
+    JSON: {type: [string, object, array, number, boolean, "null"]}
     Data:
+      type: [string, object, array, number, boolean, "null"]
       description: Null is null, a string is its UTF-8 bytes, and any other JSON is its own text.
     Header:
       type: object
@@ -937,8 +939,8 @@ components:
             type: object
             description: A missing key or value is null.
             properties:
-              key: {}
-              value: {}
+              key: {$ref: "#/components/schemas/JSON"}
+              value: {$ref: "#/components/schemas/JSON"}
               partition: {type: [integer, "null"], minimum: 0}
               timestamp: {type: [integer, "null"], minimum: 0}
               headers: {type: array, items: {type: object, properties: {key: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
@@ -973,7 +975,7 @@ components:
       type: [object, "null"]
       properties:
         type: {type: string, enum: [BINARY, STRING, JSON, AVRO, JSONSCHEMA, PROTOBUF], description: "Left out, it means the subject's schema."}
-        data: {}
+        data: {$ref: "#/components/schemas/JSON"}
         subject: {type: string}
         subject_name_strategy: {type: string, enum: [TOPIC_NAME]}
         schema_id: {type: integer}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"nullgate/internal/auth"
@@ -33,7 +34,8 @@ func run(ctx context.Context, args []string) error {
 		return nil
 	case "key":
 		key, entry := auth.NewKey(cli.Key.New.Name)
-		fmt.Printf("The key, which is shown only now:\n\n%s\n\nIts entry, for auth.keys in the file of --config:\n\n%s", key, entry)
+		entry = strings.ReplaceAll(strings.TrimSpace(entry), "\n", "\n    ")
+		fmt.Printf("The key, which is shown only now:\n\n%s\n\nIts entry, for the file of --config:\n\nauth:\n  keys:\n    %s\n", key, entry)
 		return nil
 	case "check":
 		return gateway.Check(ctx, cli.Settings, os.Stdout)

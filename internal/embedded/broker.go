@@ -35,7 +35,9 @@ func Start(dir string, port uint16) (*Broker, error) {
 		kfake.DefaultNumPartitions(1),
 		// The cleaner never runs. It would expire every topic after a week, and it
 		// rewrites a partition in place, so a kill in the middle would lose it.
-		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "9000000000000", "log.retention.ms": "-1"}),
+		kfake.BrokerConfigs(map[string]string{
+			"log.cleaner.backoff.ms": "9000000000000", "log.retention.ms": "-1", "offsets.retention.minutes": "2000000000",
+		}),
 	)
 	if err != nil {
 		_ = lock.Unlock()

@@ -122,7 +122,7 @@ func (c *call) pathValue(name string) string {
 
 // hold makes the call a long one. It counts as an open stream, and its context
 // ends, with a problem as the cause, when era does or the caller loses its right.
-func (c *call) hold(era context.Context) (_ context.Context, release func(), _ error) {
+func (c *call) hold(ctx, era context.Context) (_ context.Context, release func(), _ error) {
 	if era.Err() != nil {
 		return nil, nil, context.Cause(era)
 	}
@@ -130,7 +130,7 @@ func (c *call) hold(era context.Context) (_ context.Context, release func(), _ e
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithCancelCause(c.r.Context())
+	ctx, cancel := context.WithCancelCause(ctx)
 	leaveEra := context.AfterFunc(era, func() { cancel(context.Cause(era)) })
 	ctx, unwatch := c.caller.Watch(ctx, func(now *auth.Caller) error { return c.route.permit(now, c) })
 	open := c.series.Streams()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,12 @@ func (c *call) view() *view {
 	q := &c.query
 	policy, era := c.server.currentPolicy()
 	v := &view{steps: policy.Steps(c.topic), behavior: c.behavior(policy), key: c.format(&keyPart), value: c.format(&valuePart), era: era}
+	for p, format := range map[*part]codec.Format{&keyPart: v.key, &valuePart: v.value} {
+		// Decoding changes what the operator's expressions see, which could loosen them.
+		if format == codec.Schema && !c.schemaEnforced(p) && slices.ContainsFunc(v.steps, tombstone.Step.HasExpression) {
+			q.fail(problem.Forbidden.New("the operator's policy reads this topic's bytes as they are stored, so only the operator can set %s=schema on it", p.format))
+		}
+	}
 	v.filters = tombstone.Filters{KeyPrefix: q.bytes("key.prefix"), Headers: q.all("header")}
 	v.filters.Expression, _ = q.given("filter")
 	for _, text := range q.all("key") {

@@ -100,7 +100,7 @@ func (r *v3Record) wait(c *call) (report restproxy.Report, _ error) {
 // streamV3 stores the objects of a body as they come, and reports on each in
 // order. With no text, it reads the request's body.
 func (c *call) streamV3(options ingest.Options, text io.Reader) error {
-	ctx, release, err := c.hold(c.server.draining)
+	ctx, release, err := c.holdUpload()
 	if err != nil {
 		return err
 	}
@@ -164,11 +164,9 @@ func (c *call) reportV3(report any, err error, flush bool) {
 	if c.status == 0 {
 		c.beginDuplex(typeJSON)
 	}
-	if err != nil && (c.r.Context().Err() == nil || errors.As(err, new(*problem.Problem))) {
+	if err != nil {
 		failure := c.note(err)
 		report = restproxy.Error{Code: failure.Status, Message: failure.Detail}
-	} else if err != nil {
-		return
 	}
 	line, _ := json.Marshal(report)
 	_ = c.send(append(line, '\r', '\n'), flush) // a caller who has left ends the body too

@@ -44,7 +44,11 @@ func (s *Server) snapshot(c *call) error {
 		// It would have to tell of deletes and of values that the operator drops.
 		return problem.Forbidden.New("the operator's policy has steps for topic %s, so its snapshot cannot be followed; take it again without follow", c.topic)
 	}
-	wanted := func(r *record.Record) bool { return v.key == codec.Schema || v.chain.Concerns(r) }
+	// The key filters can run before the fold, to save memory; but not on keys still
+	// to be decoded, nor before the operator's steps, where the count of filtered
+	// records would tell whether a hidden key exists.
+	early := v.key != codec.Schema && len(v.steps) == 0
+	wanted := func(r *record.Record) bool { return !early || v.chain.Concerns(r) }
 	return c.serveStream(v, follow, func(context.Context) (stream.Source, error) {
 		if follow {
 			return s.Reads.LiveTable(v.bounds, start, wanted)
@@ -61,7 +65,7 @@ func (c *call) serveStream(v *view, events bool, openSource func(context.Context
 	if err := c.open(v); err != nil {
 		return err
 	}
-	ctx, release, err := c.hold(v.era)
+	ctx, release, err := c.hold(c.r.Context(), v.era)
 	if err != nil {
 		return err
 	}

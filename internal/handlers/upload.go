@@ -45,7 +45,7 @@ func (s *Server) upload(c *call) error {
 // readEndless hands a body of any length to use, as UTF-8 text, with the charset
 // that it had and the length of its byte-order mark.
 func (c *call) readEndless(charset codec.Charset, use func(context.Context, *ingest.Intake, codec.Charset, int) error) error {
-	ctx, release, err := c.hold(c.server.draining)
+	ctx, release, err := c.holdUpload()
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,12 @@ func (c *call) readEndless(charset codec.Charset, use func(context.Context, *ing
 		c.body.abandon()
 	}
 	return nil
+}
+
+// holdUpload is hold for a write. It learns that the caller has left from the
+// body, in its turn, so that what arrived before is still stored.
+func (c *call) holdUpload() (context.Context, func(), error) {
+	return c.hold(context.WithoutCancel(c.r.Context()), c.server.draining)
 }
 
 // interruptReads makes reads of the body fail when ctx ends, until stop is called.

@@ -168,7 +168,14 @@ func (w *Write) Check(ctx context.Context) error {
 	if err := w.trace(); err != nil {
 		return err
 	}
-	return w.place()
+	err := w.place()
+	if err != nil && w.topic.Exists() { // the topic may have just been given more partitions
+		if now, _ := w.service.Cluster.Refresh(w.Topic); now != nil {
+			w.topic = now
+			return w.place()
+		}
+	}
+	return err
 }
 
 // authorize is the one place that tells writing from deleting, for every route.

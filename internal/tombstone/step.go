@@ -36,6 +36,10 @@ type predicate struct {
 	expression *expression
 }
 
+// HasExpression reports whether the step judges keys and values, and so depends
+// on the form in which it is given them.
+func (s Step) HasExpression() bool { return s.when != nil && s.when.typ == typeExpression }
+
 // reaches reports whether the step can apply to any record of the topic.
 func (s *Step) reaches(topic string) bool {
 	return s.when == nil || s.when.typ != typeTopicNameMatches || s.when.topics.matches(topic) != s.negate
