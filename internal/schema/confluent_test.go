@@ -3,7 +3,6 @@
 package schema
 
 import (
-	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -26,9 +25,8 @@ import (
 	"nullgate/test/rig"
 )
 
-func python(t *testing.T, args ...string) *exec.Cmd {
-	interpreter := cmp.Or(os.Getenv("NULLGATE_TEST_PYTHON"), filepath.Join(rig.Root(), ".cache", "venv", "bin", "python"))
-	cmd := exec.CommandContext(t.Context(), interpreter, append([]string{"testdata/serializers.py"}, args...)...)
+func python(args ...string) *exec.Cmd {
+	cmd := rig.Python(append([]string{"testdata/serializers.py"}, args...)...)
 	cmd.Stderr = os.Stderr
 	return cmd
 }
@@ -85,7 +83,7 @@ func TestWithARealRegistry(t *testing.T) {
 }
 
 func exchangeWithPython(t *testing.T, f *fixture, url string) {
-	cmd := python(t, url)
+	cmd := python(url)
 	toPython, fromPython := must(cmd.StdinPipe()), json.NewDecoder(must(cmd.StdoutPipe()))
 	if err := cmd.Start(); err != nil {
 		t.Fatalf("%v: install test/python/requirements.txt in .cache/venv, or set NULLGATE_TEST_PYTHON", err)
@@ -116,7 +114,7 @@ func exchangeWithPython(t *testing.T, f *fixture, url string) {
 
 func TestBuiltInImportsMatchThePublishedOnes(t *testing.T) {
 	names := slices.Sorted(maps.Keys(builtInImports))
-	published := strings.Fields(string(must(python(t, append([]string{"descriptors"}, names...)...).Output())))
+	published := strings.Fields(string(must(python(append([]string{"descriptors"}, names...)...).Output())))
 	for i, name := range names {
 		var theirs descriptorpb.FileDescriptorProto
 		must(0, proto.Unmarshal(must(hex.DecodeString(published[i])), &theirs))

@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -16,6 +17,12 @@ import (
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Python returns a command that runs a Python with the packages of
+// test/python/requirements.txt.
+func Python(args ...string) *exec.Cmd {
+	return exec.Command(cmp.Or(os.Getenv("NULLGATE_TEST_PYTHON"), filepath.Join(Root(), ".cache", "venv", "bin", "python")), args...)
 }
 
 // FreeAddr returns a loopback address that nothing listens on just now.

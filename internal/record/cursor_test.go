@@ -1,0 +1,68 @@
+package record
+
+import (
+	"net/url"
+	"reflect"
+	"testing"
+)
+
+// Users keep cursors, so these texts must open in every later version.
+var stored = map[string]*Cursor{
+	"c1_AQECAwAAAAAAAAAAAAAAAAAAAgApBIGAgICAgIAQ": {TopicID: [16]byte{1, 2, 3}, Whole: true, Positions: []Position{{0, NoEpoch, 41}, {1, 3, 9007199254740993}}},
+	"c1_AgkAAAAAAAAAAAAAAAAAAACApKfaBgEHAQU":      {TopicID: [16]byte{9}, Done: true, AsOf: 1800000000, Positions: []Position{{7, 0, 5}}},
+}
+
+func TestStoredCursorsOpen(t *testing.T) {
+	for text, want := range stored {
+		got, err := ParseCursor(text)
+		if err != nil || !reflect.DeepEqual(got, want) || want.String() != text || url.QueryEscape(text) != text {
+			t.Errorf("%s: got %+v (%v), want %+v, which is %s", text, got, err, want, want)
+		}
+	}
+}
+
+func TestCutOrPaddedCursorsAreRefused(t *testing.T) {
+	for text := range stored {
+		for n := range len(text) {
+			if c, err := ParseCursor(text[:n]); err == nil {
+				t.Errorf("%s opened as %+v", text[:n], c)
+			}
+		}
+		if _, err := ParseCursor(text + "AA"); err == nil {
+			t.Errorf("%sAA opened", text)
+		}
+	}
+}
+
+func TestAcksAndCursorsAreNotMistakenForEachOther(t *testing.T) {
+	ack := &Cursor{Positions: []Position{{2, 1, 7}}, Member: &Member{"grüppe", "member-1", 12}}
+	if got, err := ParseAck(ack.String()); err != nil || !reflect.DeepEqual(got, ack) {
+		t.Errorf("got %+v (%v), want %+v", got, err, ack)
+	}
+	if _, err := ParseCursor(ack.String()); err == nil {
+		t.Error("an ack opened as a cursor")
+	}
+	if _, err := ParseAck(new(Cursor).String()); err == nil {
+		t.Error("a cursor opened as an ack")
+	}
+}
+
+func FuzzCursor(f *testing.F) {
+	for text := range stored {
+		f.Add(text)
+	}
+	f.Add((&Cursor{Positions: []Position{{2, 1, 7}}, Member: &Member{"g", "m", 1}}).String())
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, parse := range []func(string) (*Cursor, error){ParseCursor, ParseAck} {
+			c, err := parse(text)
+			if err != nil {
+				continue
+			}
+			for _, p := range c.Positions {
+				if p.Partition < 0 || p.Offset < 0 || p.Epoch < NoEpoch || *c.Find(p.Partition) != p {
+					t.Fatalf("it opened as %+v", c)
+				}
+			}
+		}
+	})
+}
