@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"mime"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/go-chi/chi/v5"
+
+	"nullgate/api"
+)
+
+var spec = sync.OnceValue(func() *openapi3.T {
+	document, err := openapi3.NewLoader().LoadFromData(api.OpenAPI)
+	if err != nil {
+		panic(err)
+	}
+	return document
+})
+
+// specRouter finds the document's path for a request.
+var specRouter = sync.OnceValue(func() *chi.Mux {
+	router := chi.NewRouter()
+	for path := range spec().Paths.Map() {
+		router.Handle(strings.Replace(path, "{key}", "*", 1), http.NotFoundHandler())
+	}
+	return router
+})
+
+func TestTheDocumentIsValid(t *testing.T) {
+	must(t, spec().Validate(context.Background()))
+	equal(t, "what is served", start(t).get("/openapi.yaml").is(200).body, string(api.OpenAPI))
+}
+
+func TestTheManualListsEveryErrorCode(t *testing.T) {
+	kinds, err := os.ReadFile("../../internal/problem/kinds.go")
+	must(t, err)
+	manual, err := os.ReadFile("../../docs/errors.md")
+	must(t, err)
+	codes := regexp.MustCompile(`Kind\{"(\w+)"`).FindAllSubmatch(kinds, -1)
+	for _, code := range codes {
+		if !bytes.Contains(manual, []byte("| `"+string(code[1])+"` |")) {
+			t.Errorf("docs/errors.md lacks %s", code[1])
+		}
+	}
+	equal(t, "codes in docs/errors.md", len(regexp.MustCompile("(?m)^\\| \\d{3} \\|").FindAll(manual, -1)), len(codes))
+}
+
+// checkResponse fails unless the document describes the response, and the
+// parameters of a request that succeeded.
+func checkResponse(t *testing.T, resp *http.Response, body []byte) {
+	t.Helper()
+	req := resp.Request
+	where := req.Method + " " + req.URL.Path
+	pattern := specRouter().Find(chi.NewRouteContext(), "GET", strings.TrimPrefix(req.URL.EscapedPath(), "/kafka"))
+	path := spec().Paths.Value(strings.Replace(pattern, "*", "{key}", 1))
+	if path == nil || path.GetOperation(req.Method) == nil {
+		if resp.StatusCode >= 400 && req.Method != "HEAD" {
+			checkJSON(t, where, spec().Components.Schemas["Problem"].Value, body)
+		} else if strings.HasPrefix(req.URL.Path, "/v") && req.Method != "HEAD" && req.Method != "OPTIONS" {
+			t.Errorf("%s is not in the document", where)
+		}
+		return
+	}
+	operation := path.GetOperation(req.Method)
+	for pair := range strings.SplitSeq(req.URL.RawQuery, "&") {
+		name, _, _ := strings.Cut(pair, "=")
+		known := name == "" || name == "access_token" || operation.Parameters.GetByInAndName("query", name) != nil || path.Parameters.GetByInAndName("query", name) != nil
+		if !known && resp.StatusCode < 400 {
+			t.Errorf("%s: the parameter %s is not in the document", where, name)
+		}
+	}
+	described := operation.Responses.Status(resp.StatusCode)
+	if described == nil {
+		t.Fatalf("%s: status %d is not in the document: %s", where, resp.StatusCode, body)
+	}
+	for name, header := range described.Value.Headers {
+		if header.Value.Required && resp.Header.Get(name) == "" {
+			t.Errorf("%s: the header %s is missing", where, name)
+		}
+	}
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	switch content := described.Value.Content[mediaType]; {
+	case content == nil && (len(body) > 0 || len(described.Value.Content) > 0):
+		t.Errorf("%s: the type %q is not in the document", where, mediaType)
+	case mediaType == "application/json" || strings.HasSuffix(mediaType, "+json"):
+		for document := range bytes.SplitSeq(bytes.TrimSpace(body), []byte("\r\n")) { // v3 has several
+			if body != nil {
+				checkJSON(t, where, content.Schema.Value, document)
+			}
+		}
+	}
+}
+
+func checkItem(t *testing.T, method string, i item) {
+	t.Helper()
+	name := "Record"
+	if method == "POST" {
+		name = "UploadEvent"
+	} else if i.event() != "" {
+		name = "Event"
+	}
+	checkJSON(t, name, spec().Components.Schemas[name].Value, []byte(i.json))
+}
+
+func checkJSON(t *testing.T, where string, schema *openapi3.Schema, document []byte) {
+	t.Helper()
+	var value any
+	err := json.Unmarshal(document, &value)
+	if err == nil {
+		err = schema.VisitJSON(value)
+	}
+	if err != nil {
+		t.Errorf("%s: %.300s does not fit the document: %.500v", where, document, err)
+	}
+}
