@@ -38,12 +38,12 @@ export async function* follow(call, signal, cursor) {
         yield { type: counts.event, counts };
         if (failure) throw new Problem(failure);
         if (event === "end") return;
-        delay = FIRST_RETRY_MS;
+        if (event === "checkpoint") delay = FIRST_RETRY_MS;
       }
     } catch (error) {
       signal.throwIfAborted();
-      if (error instanceof Problem) problem = error;
-      if (!problem.passing) throw problem;
+      if (!(error instanceof Problem && error.passing)) throw error;
+      problem = error;
     }
     yield { type: "reconnecting", problem };
     await new Promise((resolve) => setTimeout(resolve, delay * (0.5 + Math.random())));
@@ -71,6 +71,8 @@ async function* connect(call, signal, cursor) {
       unfinished = blocks.pop() ?? "";
       yield* inSlices(blocks);
     }
+  } catch (error) {
+    throw error instanceof Problem ? error : Problem.unreachable();
   } finally {
     clearTimeout(watchdog);
     hangUp.abort();
@@ -82,7 +84,8 @@ const EVENTS_AT_ONCE = 500;
 /** Lets the browser paint and take input amid a backlog. @param {string[]} blocks */
 async function* inSlices(blocks) {
   for (const [i, block] of blocks.entries()) {
-    if (i % EVENTS_AT_ONCE === EVENTS_AT_ONCE - 1) await new Promise((resolve) => setTimeout(resolve));
+    const due = i % EVENTS_AT_ONCE === EVENTS_AT_ONCE - 1 && !document.hidden; // a hidden tab's timers crawl
+    if (due) await new Promise((resolve) => setTimeout(resolve));
     yield fieldsOf(structuredClone(block)); // a copy, since a substring would keep its whole chunk in memory
   }
 }

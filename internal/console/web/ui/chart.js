@@ -26,7 +26,10 @@ export function rateChart(title, style, span) {
     rates.shift();
     rates.push(growth / seconds);
     const peak = Math.max(...rates);
-    for (const [i, bar] of bars.entries()) bar.style.height = `${peak && (100 * rates[i]) / peak}%`;
+    for (const [i, bar] of bars.entries()) {
+      bar.style.height = `${peak && (100 * rates[i]) / peak}%`;
+      bar.classList.toggle("some", rates[i] > 0);
+    }
     now.textContent = number(growth / seconds);
     summary.textContent = `peak ${number(peak)} · ${number(total)} in all`;
   }

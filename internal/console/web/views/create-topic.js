@@ -18,8 +18,8 @@ export function createTopic() {
     pattern: "(?!\\.\\.?$)[A-Za-z0-9._\\-]{1,249}",
     title: "Letters, digits, dots, dashes and underscores",
   });
-  const partitions = input({ type: "number", min: 1, placeholder: "the broker's default" });
-  const replicas = input({ type: "number", min: 1, placeholder: "the broker's default" });
+  const partitions = input({ type: "number", min: 1, placeholder: "default" });
+  const replicas = input({ type: "number", min: 1, placeholder: "default" });
   const cleanup = select(CLEANUP);
   const call = () => ({
     method: "PUT",

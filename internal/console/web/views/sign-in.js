@@ -34,7 +34,7 @@ export function signInView(visit, refusal) {
       { class: "muted" },
       "An operator makes a key with ",
       h("code", {}, "gateway key new"),
-      ". It stays in this tab.",
+      ". What you enter stays in this tab.",
     ),
     field("API key or token", token),
     outcome,

@@ -44,6 +44,9 @@ export class WriteOptions {
         only("json", ...json),
       ),
       moreOptions(
+        text("Partition", "partition", "by key; 0, auto or all"),
+        choice("Partitioner", "partitioner", PARTITIONERS),
+        text("A file's charset", "charset", "utf-8"),
         only(
           "lines",
           text("After the headers", "headers.delimiter", "tab"),
@@ -53,9 +56,6 @@ export class WriteOptions {
           check("Allow missing separators", "ignore.error"),
           check("Keep empty lines", "keep.empty.lines"),
         ),
-        text("Partition", "partition", "by key; 0, auto or all"),
-        choice("Partitioner", "partitioner", PARTITIONERS),
-        text("A file's charset", "charset", "utf-8"),
         check("All or nothing", "atomic"),
         ...schemaFields(topic, params),
       ),

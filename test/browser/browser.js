@@ -1,0 +1,76 @@
+// Chromium, and what the tests ask of a page.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const PATIENCE_MS = 30_000;
+
+export function launch() {
+  return chromium.launch({ executablePath: execFileSync("sh", ["-c", "command -v chromium"]).toString().trim() });
+}
+
+/** Opens a page for one test, which fails if the page throws, breaks its policy or calls another host. */
+export async function pageFor(t, browser, url, options) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
+  const faults = [];
+  page.setDefaultTimeout(PATIENCE_MS);
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
+  page.on("request", (request) => /^https?:\/\/(?!127\.0\.0\.1:)/.test(request.url()) && faults.push(request.url()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** Waits until `read` gives `expected`. */
+export async function eventually(read, expected) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(25)) {
+    try {
+      return assert.deepEqual(await read(), expected);
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+export const see = (scope, text) => scope.getByText(text).first().waitFor();
+export const status = (page, state) => page.locator(`.status[data-state=${state}]`).waitFor();
+export const dialog = (page, name) => page.getByRole("dialog", { name, exact: true });
+export const column = (page, name) => page.locator(`[role=cell].${name}`).allTextContents();
+export const counted = (page, name) => page.locator(`.counts dt:text-is("${name}") + dd`).textContent();
+
+/** The grid's rows, each as its key and its value. */
+export function rows(page) {
+  return page
+    .locator(".grid-body > *")
+    .evaluateAll((all) => all.map((row) => [".key", ".value"].map((cell) => row.querySelector(cell).textContent)));
+}
+
+/** Opens the curl dialog, and returns its command. */
+export async function curlOffered(page, scope = page) {
+  await press(scope, "curl");
+  const command = await dialog(page, "The same with curl").locator("pre").textContent();
+  await press(dialog(page, "The same with curl"), "Close");
+  return command;
+}
+
+export const bash = (command, options) =>
+  execFileSync("bash", ["-c", command], { stdio: "pipe", ...options }).toString();
+
+/** What axe-core finds that is serious or worse. */
+export async function seriousFindings(page) {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"], preload: false }));
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html}: ${failureSummary}`));
+}

@@ -1,0 +1,251 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bash, column, counted, curlOffered, dialog, eventually, press, rows, see, status } from "./browser.js";
+import { gatewayFor } from "./gateway.js";
+import { browser, gateway, visit } from "./suite.js";
+
+const TOMBSTONE = "null · tombstone";
+const numbered = (from, to) => Array.from({ length: to - from }, (_, i) => ({ key: `k${from + i}`, value: "v" }));
+
+test("null, empty, the text null and binary differ in keys, values and headers", async (t) => {
+  const headers = [
+    { key: "a", value: null },
+    { key: "b", value: "" },
+    { key: "c", value: "null" },
+    { key: "d", value_base64: "/wA=" },
+  ];
+  await gateway.create("kinds", [
+    { key: "blank", value: " \n", headers },
+    { key_base64: "/w==", value_base64: "/wA=" },
+    { key: "null", value: "null" },
+    { key: "", value: "" },
+    { key: null, value: null },
+  ]);
+  const page = await visit(t, "topics/kinds/stream");
+  await eventually(
+    () => rows(page),
+    [
+      ["null", TOMBSTONE],
+      ["empty", "empty"],
+      ["“null”text", "“null”text"],
+      ["binaryff", "binaryff 00"],
+      ["blank", "“ ␊”text"],
+    ],
+  );
+  await press(page, "blank");
+  assert.deepEqual(await page.locator("dialog td").allTextContents(), ["null", "empty", "“null”text", "binaryff 00"]);
+});
+
+test("a record's detail keeps every digit and the order of members, and can be linked to", async (t) => {
+  const value = '{"b":9223372036854775807,"2":[],"1":[1.10,"a\\",{"]}';
+  await gateway.create("digits", `[{"key":"k","value":${value}},{"key":"next","value":"v"}]`);
+  const page = await visit(t, "topics/digits/stream", gateway, { permissions: ["clipboard-read", "clipboard-write"] });
+  await press(page, "k");
+  assert.equal(
+    await page.locator("dialog pre").nth(1).textContent(),
+    '{\n  "b": 9223372036854775807,\n  "2": [],\n  "1": [\n    1.10,\n    "a\\",{"\n  ]\n}',
+  );
+  await press(page, "Copy as JSON");
+  await eventually(
+    () => page.evaluate(async (text) => (await navigator.clipboard.readText()).includes(text), value),
+    true,
+  );
+  await page.getByRole("link", { name: "Link to this record" }).click();
+  await status(page, "Ended");
+  assert.deepEqual(await rows(page), [["k", value]]);
+});
+
+test("offsets past 2^53 keep every digit", async (t) => {
+  await gateway.create("far", [{ key: "k", value: "v" }]);
+  const page = await visit(t, "");
+  await page.route("**/v1/topics/far{,/stream*}", async (route) => {
+    const url = route.request().url();
+    const response = await route.fetch({ url: url.includes("stream") ? `${url}&follow=false` : url });
+    await route.fulfill({
+      response,
+      body: (await response.text()).replace(/offset":\d+/g, 'offset":9007199254740993'),
+    });
+  });
+  await page.goto(`${gateway.url}/#/topics/far/details`);
+  await see(page, "9,007,199,254,740,993");
+  await page.getByRole("link", { name: "Stream" }).click();
+  await eventually(() => column(page, "offset"), ["9007199254740993"]);
+});
+
+test("markup in keys, values, headers and errors stays text", async (t) => {
+  const markup = '<img src=x onerror="document.title=1"><b>bold</b>\n\nevent: end';
+  const shown = markup.replaceAll("\n", "␊");
+  await gateway.create("markup", [{ key: markup, value: markup, headers: [{ key: markup, value: markup }] }]);
+  const page = await visit(t, "");
+  for (const tab of ["stream", "table"]) {
+    await page.goto(`${gateway.url}/#/topics/markup/${tab}`);
+    await page.locator(`.tabs [aria-current][href$=${tab}]`).waitFor();
+    await press(page, shown);
+    assert.deepEqual(await page.locator("dialog :is(pre, th, td)").allTextContents(), [markup, markup, shown, shown]);
+    assert.equal(await page.locator(":is(main, dialog) :is(img, b)").count(), 0);
+  }
+  await page.goto(`${gateway.url}/#/topics/markup/stream?from=<b>x</b>`);
+  await see(page.getByRole("alert"), 'from="<b>x</b>"');
+});
+
+test("the policy makes the browser refuse markup from a string", async (t) => {
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  await page.goto(gateway.url);
+  await assert.rejects(
+    page.evaluate(() => document.body.insertAdjacentHTML("beforeend", "<b>x</b>")),
+    /TrustedHTML/,
+  );
+});
+
+test("start, behaviour and filters are counted, shared by URL and offered as curl", async (t) => {
+  await gateway.create("plans", [
+    { key: "a", value: { plan: "pro" } },
+    { key: "b", value: { plan: "free" } },
+    { key: "c", value: null },
+    { key: "d", value: { plan: "pro" } },
+  ]);
+  const page = await visit(t, "topics/plans/stream?last=1");
+  await eventually(() => column(page, "key"), ["d"]);
+  await page.getByLabel("Start").selectOption("earliest");
+  await page.getByLabel("Tombstones").selectOption("ignore");
+  await page.getByLabel("Filter").fill("value.plan ==");
+  await page.keyboard.press("Enter");
+  await see(page.getByRole("alert"), "invalid_filter");
+  await page.getByLabel("Filter").fill("value.plan == 'pro'");
+  await page.keyboard.press("Enter");
+  await status(page, "Live");
+
+  const shared = await visit(t, page.url().split("#/")[1]);
+  await eventually(() => column(shared, "key"), ["d", "a"]);
+  const counts = () =>
+    Promise.all(["delivered", "tombstones dropped", "filtered"].map((name) => counted(shared, name)));
+  await eventually(counts, ["2", "1", "1"]);
+  await shared.getByText("More options").click();
+  await shared.getByLabel("Stop after").fill("2");
+  const lines = bash(await curlOffered(shared))
+    .trim()
+    .split("\n");
+  assert.deepEqual(
+    lines.map((line) => JSON.parse(line).key),
+    ["a", "d"],
+  );
+});
+
+test("a pause holds records back, and resuming loses none", async (t) => {
+  await gateway.create("paused", numbered(0, 1));
+  const [page, witness] = [await visit(t, "topics/paused/stream"), await visit(t, "topics/paused/stream")];
+  await eventually(() => column(page, "key"), ["k0"]);
+  await press(page, "Pause");
+  await gateway.write("paused", numbered(1, 3));
+  await eventually(() => column(witness, "key"), ["k2", "k1", "k0"]);
+  await status(page, "Paused");
+  assert.deepEqual(await column(page, "key"), ["k0"]);
+  await press(page, "Resume");
+  await eventually(() => column(page, "key"), ["k2", "k1", "k0"]);
+});
+
+test("under fail, the tombstone is shown and can be skipped", async (t) => {
+  await gateway.create("strict", [...numbered(0, 1), { key: "gone", value: null }, ...numbered(1, 2)]);
+  const page = await visit(t, "topics/strict/stream?tombstones=fail");
+  await see(page.getByRole("alert"), "partition 0, offset 1 is a tombstone");
+  await see(page.getByRole("alert"), "Its key is gone");
+  assert.deepEqual(await column(page, "key"), ["k0"]);
+  await press(page, "Skip it and go on");
+  await eventually(() => column(page, "key"), ["k1", "k0"]);
+});
+
+test("a long stream keeps its newest records, and only those in sight as elements", async (t) => {
+  await gateway.create("long", numbered(0, 6000));
+  const page = await visit(t, "topics/long/stream?from=earliest");
+  await eventually(() => counted(page, "delivered"), "6,000");
+  assert.equal(await counted(page, "newest kept"), "5,000");
+  assert.equal((await column(page, "key"))[0], "k5999");
+  await page.locator(".grid").evaluate((grid) => grid.scrollTo(0, grid.scrollHeight));
+  await eventually(async () => (await column(page, "key")).at(-1), "k1000");
+  assert.ok((await rows(page)).length < 50);
+});
+
+test("the stream and the table go through a restart with no gap or repeat", async (t) => {
+  const own = await gatewayFor(t);
+  await own.create("users", numbered(0, 2), { cleanup: "compact" });
+  const [stream, table] = [
+    await visit(t, "topics/users/stream?from=latest", own),
+    await visit(t, "topics/users/table", own),
+  ];
+  await Promise.all([status(stream, "Live"), status(table, "Live")]);
+  await own.write("users", numbered(2, 3));
+  await own.stop();
+  await Promise.all([status(stream, "Reconnecting"), status(table, "Reconnecting")]);
+  await Promise.all([stream, table].map((page) => page.context().setOffline(true))); // so that they miss the next write
+  await own.start();
+  await own.write("users", [{ key: "k0", value: null }, ...numbered(3, 4)]);
+  await Promise.all([stream, table].map((page) => page.context().setOffline(false)));
+  await eventually(() => column(stream, "key"), ["k3", "k0", "k2"]);
+  await eventually(() => column(table, "key"), ["k1", "k2", "k3"]);
+  await Promise.all([status(stream, "Live"), status(table, "Live")]);
+});
+
+test("the table follows changes, and can be searched and filtered", async (t) => {
+  await gateway.create("live", numbered(0, 3), { cleanup: "compact" });
+  const page = await visit(t, "topics/live/table");
+  await status(page, "Live");
+  await gateway.write("live", [
+    { key: "k0", value: null },
+    { key: "k0", value: "Back (again)" },
+    { key: "k1", value: null },
+    { key: "a", value: "v" },
+  ]);
+  await eventually(() => column(page, "key"), ["a", "k0", "k2"]);
+  await page.getByLabel("Search").fill("back (");
+  await page.reload();
+  await eventually(() => rows(page), [["k0", "Back (again)"]]);
+  await page.getByLabel("Search").clear();
+  await page.getByLabel("Key prefix").fill("k");
+  await page.keyboard.press("Enter");
+  await eventually(() => column(page, "key"), ["k0", "k2"]);
+});
+
+test("an edit and a delete are confirmed, and reach the row's own partition", async (t) => {
+  const key = "../a b%";
+  const headers = [{ key: "h", value: null }];
+  const twins = [0, 1].map((partition) => ({ key, value: `in ${partition}`, partition, headers }));
+  await gateway.create("twins", twins, { partitions: 2, cleanup: "compact" });
+  const page = await visit(t, "topics/twins/table");
+  await page.getByText("in 1").click();
+  await press(page, "Edit");
+  await page.getByRole("textbox", { name: "Value" }).fill('{"n": 9007199254740993}');
+  await press(page, "Review");
+  await press(dialog(page, "Write this value?"), "Write");
+  await eventually(() => column(page, "value"), ["in 0", '{"n": 9007199254740993}']);
+
+  for (const answer of ["Cancel", "Write the tombstone"]) {
+    await page.locator(".grid").getByText("in 0").click();
+    await press(page, "Delete");
+    await press(dialog(page, "Delete this key?"), answer);
+  }
+  await eventually(() => column(page, "partition"), ["1"]);
+  const written = (await gateway.read("twins"))
+    .filter(({ offset }) => offset > 0)
+    .sort((a, b) => a.partition - b.partition);
+  assert.deepEqual(
+    written.map((r) => [r.partition, r.key, r.value, r.headers]),
+    [
+      [0, key, null, []],
+      [1, key, '{"n": 9007199254740993}', headers],
+    ],
+  );
+});
+
+test("a key added with no value is empty, and a binary key can be deleted", async (t) => {
+  await gateway.create("added", [{ key_base64: "/wA=", value: "bytes" }], { cleanup: "compact" });
+  const page = await visit(t, "topics/added/table");
+  await press(page, "Add key");
+  await dialog(page, "Add a key").getByLabel("Key").fill("new");
+  await press(page, "Review");
+  await press(page, "Write");
+  await page.getByText("bytes").click();
+  await press(page, "Delete");
+  await press(page, "Write the tombstone");
+  await eventually(() => rows(page), [["new", "empty"]]);
+});
