@@ -641,7 +641,15 @@ components:
           schema: {type: string, description: "A `Record` on each line, and `Event`s if asked for. Without them, the heartbeat is one space."}
           example: "{\"key\":\"user-2\",\"value\":null,\"headers\":[],\"topic\":\"users\",\"partition\":0,\"offset\":42,\"timestamp\":\"2027-01-02T10:00:00.000Z\"}\n"
         text/event-stream:
-          schema: {type: string, description: "A `Record` is an unnamed event and an `Event` a named one. Each `id` is a cursor."}
+          schema:
+            type: object
+            description: One event. On a reconnect, even a bad request is answered here, by a `failure`.
+            required: [data]
+            properties:
+              id: {type: string, description: A cursor.}
+              event: {type: string, description: The name of an `Event`. A `Record` has none.}
+              data: {type: string, description: "The `Record` or the `Event`, as JSON."}
+              retry: {type: integer}
         text/plain:
           schema: {type: string, description: The lines of kafka-console-consumer.}
     Over:
@@ -687,9 +695,7 @@ components:
       enum: [auto, string, base64, schema]
       description: "`auto` embeds JSON objects and arrays, shows other text as a string, and the rest as base64."
     Count: {type: integer, format: int64, minimum: 0}
-    JSON: {type: [string, object, array, number, boolean, "null"]}
     Data:
-      type: [string, object, array, number, boolean, "null"]
       description: Null is null, a string is its UTF-8 bytes, and any other JSON is its own text.
     Header:
       type: object
@@ -939,8 +945,8 @@ components:
             type: object
             description: A missing key or value is null.
             properties:
-              key: {$ref: "#/components/schemas/JSON"}
-              value: {$ref: "#/components/schemas/JSON"}
+              key: {}
+              value: {}
               partition: {type: [integer, "null"], minimum: 0}
               timestamp: {type: [integer, "null"], minimum: 0}
               headers: {type: array, items: {type: object, properties: {key: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
@@ -975,7 +981,7 @@ components:
       type: [object, "null"]
       properties:
         type: {type: string, enum: [BINARY, STRING, JSON, AVRO, JSONSCHEMA, PROTOBUF], description: "Left out, it means the subject's schema."}
-        data: {$ref: "#/components/schemas/JSON"}
+        data: {}
         subject: {type: string}
         subject_name_strategy: {type: string, enum: [TOPIC_NAME]}
         schema_id: {type: integer}

@@ -87,7 +87,11 @@ func (b *body) abandon() {
 	b.lingers = true
 	b.closeAfterwards()
 	_ = c.control.EnableFullDuplex()
-	_ = c.control.SetReadDeadline(time.Now().Add(c.server.Settings.StallTimeout))
+	patience := c.server.Settings.StallTimeout
+	if c.server.draining.Err() != nil { // a silent upload must not hold up the stop
+		patience = time.Second
+	}
+	_ = c.control.SetReadDeadline(time.Now().Add(patience))
 }
 
 // closeAfterwards keeps what is left of the body from being read as a request.

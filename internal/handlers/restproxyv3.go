@@ -117,6 +117,7 @@ func (c *call) streamV3(options ingest.Options, text io.Reader) error {
 	}
 	sent := make(chan *v3Record, v3Ahead)
 	go c.sendAllV3(ctx, options, text, sent)
+	defer c.body.abandon() // if it was unreadable
 	return c.reportAllV3(sent)
 }
 

@@ -23,6 +23,8 @@ var spec = sync.OnceValue(func() *openapi3.T {
 	if err != nil {
 		panic(err)
 	}
+	// In OpenAPI 3.1 a schema with no type allows null, but this validator must be told.
+	document.Components.Schemas["Data"].Value.Type = &openapi3.Types{"string", "object", "array", "number", "boolean", "null"}
 	return document
 })
 

@@ -113,6 +113,7 @@ func TestBadInputWritesNothing(t *testing.T) {
 		{"parse.headers=true&" + keyed, asText, "NULL:1\tk\tv", 400, "invalid_record", "header keys cannot be null", "line=1"},
 		{"", asNDJSON, `{"key":"a","value":1}` + "\n" + `{"key":"b"}`, 400, "invalid_record", `"value":null`, "line=2"},
 		{"", asNDJSON, `{"key":"a","value":1}` + "\n" + `{"key":"b",`, 400, "invalid_body", "unexpected end", "line=2"},
+		{"", asNDJSON, "[\n" + `{"key":"a","value":1}` + "\n]", 400, "invalid_body", "as application/json", "line=1"},
 		{"", asJSON, `[{"key":"a","value":1},{"value":2}]`, 422, "record_rejected", "compacted", "index=1"},
 		{"", asJSON, `[{"key":"a","value":1},{"key":"b","value":1,"partition":2}]`, 422, "record_rejected", "partition=auto", "index=1"},
 		{"envelope=false&key.field=/id", asJSON, `{"ID":1}`, 400, "invalid_record", `key.field "/id"`, "index=0"},
