@@ -22,7 +22,7 @@ func compare(name, about string, contenders []contender, floors ...float64) scen
 func features() []scenario {
 	return []scenario{
 		{
-			name: "memory/idle", about: "A gateway that has reached its broker and has nothing to do", cold: true,
+			name: "memory/idle", about: "A gateway that has reached its broker and has nothing to do", fresh: true,
 			contenders: []contender{nullgate("", sink, idle{})},
 			ratios:     []ratio{{metric: peakMemory, of: "gateway", atMost: 40e6}},
 		},
@@ -60,7 +60,7 @@ func snapshot(name, about string, keys int) scenario {
 	topic := topicSpec{Use: stored, Shape: shape{Tombstones: true}, Keys: keys, Copies: 10}
 	plain, folded := nullgate("plain read", topic, read{}), nullgate("snapshot", topic, read{snapshot: true})
 	return scenario{
-		name: "snapshot/" + name, about: about + ", a tenth of them deleted", cold: true,
+		name: "snapshot/" + name, about: about + ", a tenth of them deleted", huge: keys >= 1_000_000,
 		contenders: []contender{plain, folded},
 		ratios:     []ratio{{metric: p50, of: folded.name, against: plain.name, atMost: 1.5}},
 	}
@@ -83,7 +83,7 @@ func bigUpload() scenario {
 	file := nullgate("upload", sink, upload{bytes: 2e9})
 	s := compare("upload/2gb", "A 2 GB file of lines through `curl -X POST -T`, and 1,000 lines a request",
 		[]contender{nullgate("batches", sink, bulk(lineBody)), file}, 0.9)
-	s.cold, s.ratios = true, append(s.ratios, ratio{metric: peakMemory, of: file.name, atMost: 150e6})
+	s.huge, s.ratios = true, append(s.ratios, ratio{metric: peakMemory, of: file.name, atMost: 150e6})
 	return s
 }
 

@@ -72,7 +72,7 @@ func liveStreams() scenario {
 	topic, crowd := topicSpec{Use: live}, fanOut{streams: 10_000}
 	single := nullgate("1 stream", topic, fanOut{streams: 1})
 	return scenario{
-		name: "headline/live-streams", about: "Deliveries to 10,000 live SSE streams", cold: true,
+		name: "headline/live-streams", about: "Deliveries to 10,000 live SSE streams", fresh: true,
 		contenders: []contender{playing(broadcasterRole, topic, crowd), nullgate("", topic, crowd), single},
 		ratios: []ratio{
 			{metric: rate, of: "gateway", against: broadcasterRole, atLeast: 0.8},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -59,6 +60,14 @@ func (l *lab) startKafka() (err error) {
 	l.kafkaAddr = rig.FreeAddr()
 	// A scenario's topics must leave the disk before the next one fills it.
 	l.kafka, err = rig.StartKafka(dir, l.kafkaAddr, "log.segment.delete.delay.ms=0", "log.initial.task.delay.ms=0")
+	return err
+}
+
+// warmKafka has the JVM compile its hot paths before anyone is measured on them.
+func (l *lab) warmKafka(ctx context.Context) error {
+	_, err := l.run(ctx, scenario{contenders: []contender{
+		nativeProducer(sink, bulk(lineBody)), nativeProducer(sink, oneRecord), nativeConsumer(tombstoned),
+	}})
 	return err
 }
 

@@ -22,7 +22,7 @@ import (
 type options struct {
 	Run        *regexp.Regexp `default:"^headline/" help:"Scenarios to run, as a regular expression; . is all of them."`
 	Contenders *regexp.Regexp `default:"." help:"Contenders to run, as a regular expression."`
-	Rounds     int            `default:"5" help:"Rounds of each contender. Every figure is their median."`
+	Rounds     int            `default:"5" help:"Rounds of each contender; the two largest scenarios get a third."`
 	Seconds    float64        `default:"1.5" help:"Length of a round. Work of a fixed size takes what it takes."`
 	Broker     string         `default:"kfake" enum:"kfake,kafka" help:"kfake, or kafka, which needs Java and Maven."`
 	Chart      string         `type:"path" placeholder:"FILE" help:"Write an SVG chart of the headline scenarios."`
@@ -79,6 +79,11 @@ func run(ctx context.Context, o *options) error {
 		return err
 	}
 	defer l.close()
+	if l.kafka != nil {
+		if err := l.warmKafka(ctx); err != nil {
+			return fmt.Errorf("warming Kafka up: %w", err)
+		}
+	}
 	return l.runAll(ctx, scenarios)
 }
 

@@ -16,19 +16,21 @@ import (
 type nativeWork struct{}
 
 func (nativeWork) prepare(t *target) (round, error) {
-	return func(length time.Duration) (figures, error) {
-		calls := func() (took latencies, _ error) {
+	calls := func(length time.Duration) func() (latencies, error) {
+		return func() (took latencies, _ error) {
 			body, err := t.fetch(t.get("/?length=" + length.String()))
 			if err == nil {
 				err = json.Unmarshal(body, &took)
 			}
 			return took, err
 		}
-		if t.role.Name == producerRole {
-			return t.timedWrites(t.role.Batch, t.role.Batch, calls)
-		}
-		return t.timed(t.topic.records(), calls)
-	}, nil
+	}
+	if t.role.Name == consumerRole {
+		return func(length time.Duration) (figures, error) { return t.timed(t.topic.records(), calls(length)) }, nil
+	}
+	return t.warmed(func(length time.Duration) (figures, error) {
+		return t.timedWrites(t.role.Batch, t.role.Batch, calls(length))
+	})
 }
 
 // nativeRound is the other end of nativeWork.

@@ -19,8 +19,8 @@ func printList(out io.Writer, scenarios []scenario) {
 }
 
 func printSetting(out io.Writer, o *options) {
-	fmt.Fprintf(out, "Broker: %s, acks=all. Rounds: %d of %v each; figures are medians. %d cores, %s/%s, %s.\n",
-		o.Broker, o.Rounds, o.length(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Fprintf(out, "Broker: %s, acks=all. Figures are medians over rounds of %v. %d cores, %s/%s, %s.\n",
+		o.Broker, o.length(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	fmt.Fprint(out, "CPU and memory are the contender's own process. Latency is a request's: for a read, of the whole topic.\n\n")
 }
 
@@ -38,7 +38,7 @@ func printResult(out io.Writer, r result) {
 	for _, m := range columns {
 		titles = append(titles, metrics[m].title)
 	}
-	fmt.Fprintf(out, "### %s\n\n%s.\n\n%s|---%s|\n", r.name, r.about, row(titles...), strings.Repeat("|--:", len(columns)))
+	fmt.Fprintf(out, "### %s\n\n%s. Rounds: %d.\n\n%s|---%s|\n", r.name, r.about, r.rounds, row(titles...), strings.Repeat("|--:", len(columns)))
 	for _, c := range r.contenders {
 		cells := make([]string, len(columns))
 		for i, m := range columns {

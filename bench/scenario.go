@@ -12,9 +12,11 @@ type scenario struct {
 	name, about string
 	contenders  []contender
 	ratios      []ratio
-	// cold gives each round a new process and no warm-up. It suits work that is
-	// long in itself, and memory figures that an earlier round would spoil.
-	cold bool
+	// fresh gives each round a new process, for memory figures that an earlier
+	// round would spoil.
+	fresh bool
+	// huge work takes many seconds, and gets a third of the rounds.
+	huge bool
 }
 
 // contender is a program doing some work on a topic.
@@ -36,11 +38,16 @@ type round func(length time.Duration) (figures, error)
 // result holds each contender's medians, by its name.
 type result struct {
 	scenario
+	rounds  int
 	medians map[string]figures
 }
 
-// warmUpShare of a round opens connections to the broker and grows the heap.
-const warmUpShare = 0.2
+// warmed runs a short round first, to open connections to the broker and grow the
+// heap. Reads have no short form, so they leave their first round to the median.
+func (t *target) warmed(r round) (round, error) {
+	_, err := r(t.lab.length() / 5)
+	return r, err
+}
 
 // run interleaves the contenders, so that a slow spell of the machine's falls on all.
 func (l *lab) run(ctx context.Context, s scenario) (result, error) {
@@ -55,7 +62,11 @@ func (l *lab) run(ctx context.Context, s scenario) (result, error) {
 		runners[i] = &runner{contender: c, lab: l, scenario: s, topic: topic}
 		defer runners[i].stop()
 	}
-	for n := range l.Rounds {
+	rounds := l.Rounds
+	if s.huge {
+		rounds = (rounds + 2) / 3
+	}
+	for n := range rounds {
 		for i := range runners {
 			r := runners[(n+i)%len(runners)] // so that none is always first
 			if err := r.turn(ctx); err != nil {
@@ -67,7 +78,7 @@ func (l *lab) run(ctx context.Context, s scenario) (result, error) {
 	for _, r := range runners {
 		medians[r.name] = medianFigures(r.rounds)
 	}
-	return result{s, medians}, nil
+	return result{s, rounds, medians}, nil
 }
 
 // runner takes one contender through its rounds.
@@ -83,7 +94,7 @@ type runner struct {
 }
 
 func (r *runner) turn(ctx context.Context) error {
-	if r.scenario.cold {
+	if r.scenario.fresh {
 		defer r.stop()
 	}
 	if r.target == nil {
@@ -107,10 +118,7 @@ func (r *runner) start() (err error) {
 	if r.target, err = r.lab.launch(r.program, r.topic, r.scenario.name+"/"+r.name); err != nil {
 		return err
 	}
-	if r.round, err = r.work.prepare(r.target); err != nil || r.scenario.cold {
-		return err
-	}
-	_, err = r.round(time.Duration(warmUpShare * float64(r.lab.length())))
+	r.round, err = r.work.prepare(r.target)
 	return err
 }
 

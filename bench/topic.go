@@ -45,8 +45,8 @@ func (s topicSpec) keys() int { return cmp.Or(s.Keys, s.Shape.batch()) }
 
 func (s topicSpec) deck() []kgo.Record { return s.Shape.records(s.keys()) }
 
-// scanBytes is well over the gateway's read cache, so every read fetches it all.
-const scanBytes = 96 << 20
+// scanBytes is more than the gateway's read cache, so every read fetches it all.
+const scanBytes = 80 << 20
 
 func (s topicSpec) copies() int {
 	if s.Copies > 0 {

@@ -55,11 +55,11 @@ func (w write) prepare(t *target) (round, error) {
 	case w.atomic: // a batch reaches every partition, and each gets a commit marker
 		offsets += t.topic.partitions()
 	}
-	return func(length time.Duration) (figures, error) {
+	return t.warmed(func(length time.Duration) (figures, error) {
 		return t.timedWrites(w.batch, offsets, func() (latencies, error) {
 			return t.loop(w.via, w.callers, length, func(c conn, n int) error { return call(c, requests[n%len(requests)], io.Discard) })
 		})
-	}, nil
+	})
 }
 
 // timedWrites is timed, and checks that each call took so many of the broker's offsets.
