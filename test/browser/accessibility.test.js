@@ -79,11 +79,13 @@ test("a chosen theme outlasts a reload", async (t) => {
   await press(page, "Dark theme");
   await page.reload();
   await eventually(() => page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(15, 20, 21)");
+  await page.evaluate(() => localStorage.clear());
 });
 
 test("the API reference is drawn from openapi.yaml, and can call the gateway", async (t) => {
   await gateway.create("listed");
-  const page = await pageFor(t, browser, `${gateway.url}/console/reference.html#/Keys/deleteKey`);
+  const page = await pageFor(t, browser, `${gateway.url}/console/reference.html`);
+  await page.getByText("Write a tombstone").click();
   await see(page, "As the Java client");
   await audit(page);
   const operation = page.locator("#operations-Topics-listTopics");

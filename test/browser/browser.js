@@ -7,15 +7,22 @@ import { chromium } from "playwright-core";
 
 const PATIENCE_MS = 30_000;
 
-export function launch() {
-  return chromium.launch({ executablePath: execFileSync("sh", ["-c", "command -v chromium"]).toString().trim() });
+/** Starts the Chromium on PATH with one window. Tests open tabs in it, which cost far less than windows. */
+export async function launch() {
+  const browser = await chromium.launchPersistentContext("", {
+    executablePath: bash("command -v chromium").trim(),
+    args: ["--disable-gpu", "--disable-software-rasterizer"],
+    viewport: { width: 1280, height: 900 },
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  browser.setDefaultTimeout(PATIENCE_MS);
+  return browser;
 }
 
 /** Opens a page for one test, which fails if the page throws, breaks its policy or calls another host. */
-export async function pageFor(t, browser, url, options) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
+export async function pageFor(t, browser, url) {
+  const page = await browser.newPage();
   const faults = [];
-  page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on(
     "console",

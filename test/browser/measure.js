@@ -40,7 +40,7 @@ function watchFrames() {
 async function report(page, title) {
   const gaps = (await page.evaluate(() => window.gaps)).sort((a, b) => a - b);
   const at = (share) => `${gaps[Math.floor(share * (gaps.length - 1))].toFixed(0)} ms`;
-  const devtools = await page.context().newCDPSession(page);
+  const devtools = await browser.newCDPSession(page);
   await devtools.send("HeapProfiler.collectGarbage");
   const heap = (await devtools.send("Runtime.getHeapUsage")).usedSize / 2 ** 20;
   const elements = await page.locator("*").count();
@@ -52,7 +52,7 @@ async function report(page, title) {
 }
 
 async function open(route) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+  const page = await browser.newPage();
   await page.addInitScript(watchFrames);
   await page.goto(`${gateway.url}/#/${route}`);
   await status(page, "Live");

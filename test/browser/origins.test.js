@@ -43,10 +43,10 @@ test("a listed page writes, gets tombstones in onmessage, and misses nothing in 
 
   await gateway.stop();
   await eventually(() => stateOf(page), "connecting");
-  await page.context().setOffline(true); // so that it misses the next write
+  await browser.setOffline(true); // so that it misses the next write
   await gateway.start();
   await gateway.write("users", [{ key: "b", value: "" }]);
-  await page.context().setOffline(false);
+  await browser.setOffline(false);
   await post(page, `${topic}/records`, [{ key: "c", value: "null" }]);
   await eventually(
     () => seen(page),

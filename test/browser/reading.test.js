@@ -39,7 +39,7 @@ test("null, empty, the text null and binary differ in keys, values and headers",
 test("a record's detail keeps every digit and the order of members, and can be linked to", async (t) => {
   const value = '{"b":9223372036854775807,"2":[],"1":[1.10,"a\\",{"]}';
   await gateway.create("digits", `[{"key":"k","value":${value}},{"key":"next","value":"v"}]`);
-  const page = await visit(t, "topics/digits/stream", gateway, { permissions: ["clipboard-read", "clipboard-write"] });
+  const page = await visit(t, "topics/digits/stream");
   await press(page, "k");
   assert.equal(
     await page.locator("dialog pre").nth(1).textContent(),
@@ -177,13 +177,28 @@ test("the stream and the table go through a restart with no gap or repeat", asyn
   await own.write("users", numbered(2, 3));
   await own.stop();
   await Promise.all([status(stream, "Reconnecting"), status(table, "Reconnecting")]);
-  await Promise.all([stream, table].map((page) => page.context().setOffline(true))); // so that they miss the next write
+  await browser.setOffline(true); // so that they miss the next write
   await own.start();
   await own.write("users", [{ key: "k0", value: null }, ...numbered(3, 4)]);
-  await Promise.all([stream, table].map((page) => page.context().setOffline(false)));
+  await browser.setOffline(false);
   await eventually(() => column(stream, "key"), ["k3", "k0", "k2"]);
   await eventually(() => column(table, "key"), ["k1", "k2", "k3"]);
   await Promise.all([status(stream, "Live"), status(table, "Live")]);
+});
+
+test("when a topic is made anew, the table starts afresh and the stream says that it cannot go on", async (t) => {
+  const [old, fresh] = [await gatewayFor(t), await gatewayFor(t)];
+  await old.create("users", numbered(0, 2));
+  await fresh.create("users", numbered(5, 6));
+  const [stream, table] = [await visit(t, "topics/users/stream", old), await visit(t, "topics/users/table", old)];
+  await Promise.all([status(stream, "Live"), status(table, "Live")]);
+  await Promise.all([old.stop(), fresh.stop()]);
+  fresh.url = old.url;
+  await fresh.start();
+  await eventually(() => column(table, "key"), ["k5"]);
+  await see(stream.getByRole("alert"), "cursor_gone");
+  await press(stream, "Start again");
+  await eventually(() => column(stream, "key"), ["k5"]);
 });
 
 test("the table follows changes, and can be searched and filtered", async (t) => {

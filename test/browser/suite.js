@@ -7,4 +7,4 @@ export const [browser, gateway] = await Promise.all([launch(), new Gateway({ fla
 after(() => Promise.all([browser.close(), gateway.close()]));
 
 /** Opens the console at a route. */
-export const visit = (t, route, at = gateway, options = {}) => pageFor(t, browser, `${at.url}/#/${route}`, options);
+export const visit = (t, route, at = gateway) => pageFor(t, browser, `${at.url}/#/${route}`);

@@ -5,13 +5,10 @@ import { credential, urlOf } from "./api/client.js";
 const SwaggerUI = Reflect.get(window, "SwaggerUIBundle");
 
 /**
- * Mends two faults for screen readers: a link inside each operation's button, and fields with no label.
+ * Gives the parameters' fields the labels that a screen reader needs.
  * @param {{React: {createElement: Function}}} system
  */
 const accessibility = ({ React: { createElement } }) => ({
-  components: {
-    DeepLink: (/** @type {{text: string}} */ { text }) => createElement("span", null, text),
-  },
   wrapComponents: {
     JsonSchemaForm: (/** @type {unknown} */ Form) => (/** @type {{description: string}} */ props) =>
       createElement("label", { "aria-label": props.description }, createElement(Form, props)),
@@ -22,7 +19,7 @@ const reference = SwaggerUI({
   plugins: [accessibility],
   dom_id: "#reference",
   url: urlOf({ path: "openapi.yaml" }),
-  deepLinking: true,
+  deepLinking: false, // an operation opened by a link lacks the parameters that its path refers to
   defaultModelsExpandDepth: 0,
   syntaxHighlight: false,
   validatorUrl: null, // it would send the document's address to swagger.io

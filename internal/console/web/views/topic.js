@@ -21,7 +21,11 @@ export async function topicView(visit, name, tabName) {
   const links = tabs.map(([label]) =>
     h("a", { href: `#/topics/${name}/${label.toLowerCase()}`, "aria-current": label === current && "page" }, label),
   );
-  const summary = [count(topic.partitions.length, "partition"), topic.cleanup_policy, `tombstones: ${policyOf(topic)}`];
+  const summary = [
+    count(topic.partitions.length, "partition"),
+    topic.cleanup_policy,
+    `tombstones by default: ${policyOf(topic)}`,
+  ];
   return h(
     "div",
     { class: "stack topic" },
