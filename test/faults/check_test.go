@@ -102,6 +102,7 @@ func TestFaultsPlantedInTheLogAreCaught(t *testing.T) {
 		"record of a 4xx":              {Forbidden, func(h *History) { h.store(rejected, 0) }},
 		"record marked not_written":    {Forbidden, func(h *History) { h.store(partial, 2) }},
 		"line after a bad one":         {Forbidden, func(h *History) { h.store(badUpload, 2) }},
+		"record of a 503":              {Forbidden, func(h *History) { h.Writes[brokenUpload].Status = 503 }},
 		"record of a cut-off batch":    {Forbidden, func(h *History) { h.store(cutOff, 0) }},
 		"record of an aborted request": {Forbidden, func(h *History) { h.store(aborted, 0) }},
 		"cut-off last line":            {Stray, func(h *History) { h.store(brokenUpload, 8) }},

@@ -48,7 +48,6 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 			r.awaitSuccess()
 		}
 	})
-	t.Logf("%3.0fs worked, from %+v", time.Since(began).Seconds(), cold)
 	before := r.footprints(cold)
 	t.Logf("%3.0fs warm", time.Since(began).Seconds())
 

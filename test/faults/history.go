@@ -138,12 +138,10 @@ func (w *Write) unlistedFate(i int) fate {
 	switch {
 	case w.Status == http.StatusOK, i < w.Reply.AckedLine:
 		return stored
-	case w.Upload && w.Reply.Line > 0: // a bad line stopped it
+	case w.Status/100 == 4, w.Status == http.StatusServiceUnavailable, w.Cut && !w.Upload:
 		return absent
-	case w.Upload, w.Status == 0 && !w.Cut:
-		return unknown
-	case w.Reply.Failed != nil:
+	case w.Reply.Failed != nil && !w.Upload:
 		return stored
 	}
-	return absent
+	return unknown
 }

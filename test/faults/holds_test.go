@@ -96,7 +96,7 @@ func (c *capped) relay() time.Duration {
 	defer cancel()
 	first := c.stored()
 	url := fmt.Sprintf("http://%s/v1/topics/%s/stream?from=latest&limit=%d", c.addr, topic, relayed)
-	req, _ := http.NewRequestWithContext(ctx, "GET", url, nil) // the URL is valid
+	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil) // the URL is valid
 	resp, err := pooled.RoundTrip(req)
 	must(c.t, err)
 	defer resp.Body.Close()

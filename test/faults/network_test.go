@@ -76,7 +76,8 @@ func (n *network) exchange(ctx context.Context, method, addr, path string, heade
 	return err
 }
 
-// watched puts a timer back at each sign of life.
+// watched runs a timer only while it waits for the gateway, and not while the
+// caller is busy with what it has read, such as acks.
 type watched struct {
 	io.Reader
 	silence *time.Timer
@@ -84,6 +85,7 @@ type watched struct {
 
 func (w watched) Read(p []byte) (int, error) {
 	w.silence.Reset(deadline)
+	defer w.silence.Stop()
 	return w.Reader.Read(p)
 }
 
