@@ -60,18 +60,18 @@ func (c *call) Write(p []byte) (int, error) {
 func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
 
 func (s *Server) endpoint(route route) http.HandlerFunc {
-	series := s.Metrics.Route(route.method, route.pattern)
+	series, logged := s.Metrics.Route(route.method, route.pattern), s.Settings.AccessLog && !route.isProbe()
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{ResponseWriter: w, control: http.NewResponseController(w), r: r, server: s, route: &route, series: series, started: time.Now()}
 		c.body.start(c)
-		if s.Settings.AccessLog {
+		if logged {
 			c.identify()
 		}
 		if err := c.run(); err != nil {
 			c.fail(err)
 		}
 		c.body.linger()
-		if s.Settings.AccessLog {
+		if logged {
 			c.logAccess()
 		}
 		if c.abort {
@@ -185,7 +185,9 @@ func (c *call) logAccess() {
 // note counts and logs an error, and returns what the caller is told of it.
 func (c *call) note(err error) *problem.Problem {
 	p := problem.From(err)
-	c.problem = p.Code
+	if c.problem = p.Code; c.route.isProbe() {
+		return p
+	}
 	c.server.Metrics.Problem(p.Kind)
 	switch {
 	case p.Kind == problem.Internal:

@@ -20,6 +20,9 @@ type route struct {
 	serve           func(*call) error
 }
 
+// isProbe is true of the routes that a kubelet polls, which are not callers' traffic.
+func (r *route) isProbe() bool { return r.pattern == "/healthz" || r.pattern == "/readyz" }
+
 // permit says whether a caller may make a call. Streams ask again after a reload.
 type permit func(*auth.Caller, *call) error
 

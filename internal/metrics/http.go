@@ -25,8 +25,8 @@ func newHTTPSeries(m *Metrics) *httpSeries {
 		problems:  m.counters("errors_total", "Problems reported to callers, in replies and in streams.", "code"),
 		streams:   m.gauges("open_streams", "Streams and uploads that are open.", "method", "route"),
 	}
-	for _, alertedOn := range []problem.Kind{problem.Tombstone, problem.Overloaded, problem.Internal} {
-		s.problems.WithLabelValues(alertedOn.Code)
+	for _, kind := range problem.Kinds { // from zero, so that an alert sees the first
+		s.problems.WithLabelValues(kind.Code)
 	}
 	return s
 }

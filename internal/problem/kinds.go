@@ -2,61 +2,69 @@ package problem
 
 import "net/http"
 
+// Kinds lists them all.
+var Kinds []Kind
+
+func kind(code string, status int) Kind {
+	Kinds = append(Kinds, Kind{code, status})
+	return Kind{code, status}
+}
+
 // The kinds of problem. Their codes are part of the API: see docs/errors.md.
 var (
-	InvalidParameter = Kind{"invalid_parameter", http.StatusBadRequest}
-	UnknownParameter = Kind{"unknown_parameter", http.StatusBadRequest}
-	InvalidFilter    = Kind{"invalid_filter", http.StatusBadRequest}
-	InvalidCursor    = Kind{"invalid_cursor", http.StatusBadRequest}
-	InvalidAck       = Kind{"invalid_ack", http.StatusBadRequest}
-	InvalidTopic     = Kind{"invalid_topic", http.StatusBadRequest}
-	InvalidBody      = Kind{"invalid_body", http.StatusBadRequest}
-	InvalidText      = Kind{"invalid_text", http.StatusBadRequest}
-	InvalidRecord    = Kind{"invalid_record", http.StatusBadRequest}
+	InvalidParameter = kind("invalid_parameter", http.StatusBadRequest)
+	UnknownParameter = kind("unknown_parameter", http.StatusBadRequest)
+	InvalidFilter    = kind("invalid_filter", http.StatusBadRequest)
+	InvalidCursor    = kind("invalid_cursor", http.StatusBadRequest)
+	InvalidAck       = kind("invalid_ack", http.StatusBadRequest)
+	InvalidTopic     = kind("invalid_topic", http.StatusBadRequest)
+	InvalidBody      = kind("invalid_body", http.StatusBadRequest)
+	InvalidText      = kind("invalid_text", http.StatusBadRequest)
+	InvalidRecord    = kind("invalid_record", http.StatusBadRequest)
 
-	Unauthenticated = Kind{"unauthenticated", http.StatusUnauthorized}
-	Forbidden       = Kind{"forbidden", http.StatusForbidden}
-	ForeignOrigin   = Kind{"foreign_origin", http.StatusForbidden}
-	ForeignHost     = Kind{"foreign_host", http.StatusForbidden}
-	KafkaDenied     = Kind{"kafka_denied", http.StatusForbidden}
+	Unauthenticated = kind("unauthenticated", http.StatusUnauthorized)
+	Forbidden       = kind("forbidden", http.StatusForbidden)
+	ForeignOrigin   = kind("foreign_origin", http.StatusForbidden)
+	ForeignHost     = kind("foreign_host", http.StatusForbidden)
+	KafkaDenied     = kind("kafka_denied", http.StatusForbidden)
 
-	RouteNotFound  = Kind{"route_not_found", http.StatusNotFound}
-	TopicNotFound  = Kind{"topic_not_found", http.StatusNotFound}
-	GroupNotFound  = Kind{"group_not_found", http.StatusNotFound}
-	KeyNotFound    = Kind{"key_not_found", http.StatusNotFound}
-	KeyDeleted     = Kind{"key_deleted", http.StatusNotFound}
-	SchemaNotFound = Kind{"schema_not_found", http.StatusNotFound}
+	RouteNotFound  = kind("route_not_found", http.StatusNotFound)
+	TopicNotFound  = kind("topic_not_found", http.StatusNotFound)
+	GroupNotFound  = kind("group_not_found", http.StatusNotFound)
+	KeyNotFound    = kind("key_not_found", http.StatusNotFound)
+	KeyDeleted     = kind("key_deleted", http.StatusNotFound)
+	SchemaNotFound = kind("schema_not_found", http.StatusNotFound)
 
-	MethodNotAllowed = Kind{"method_not_allowed", http.StatusMethodNotAllowed}
-	BodyTimeout      = Kind{"body_timeout", http.StatusRequestTimeout}
-	TopicExists      = Kind{"topic_exists", http.StatusConflict}
-	StaleAck         = Kind{"stale_ack", http.StatusConflict}
-	GroupConflict    = Kind{"group_conflict", http.StatusConflict}
-	CursorGone       = Kind{"cursor_gone", http.StatusGone}
+	MethodNotAllowed = kind("method_not_allowed", http.StatusMethodNotAllowed)
+	BodyTimeout      = kind("body_timeout", http.StatusRequestTimeout)
+	TopicExists      = kind("topic_exists", http.StatusConflict)
+	StaleAck         = kind("stale_ack", http.StatusConflict)
+	GroupConflict    = kind("group_conflict", http.StatusConflict)
+	CursorGone       = kind("cursor_gone", http.StatusGone)
 
-	BodyTooLarge   = Kind{"body_too_large", http.StatusRequestEntityTooLarge}
-	RecordTooLarge = Kind{"record_too_large", http.StatusRequestEntityTooLarge}
-	TooManyRecords = Kind{"too_many_records", http.StatusRequestEntityTooLarge}
+	BodyTooLarge   = kind("body_too_large", http.StatusRequestEntityTooLarge)
+	RecordTooLarge = kind("record_too_large", http.StatusRequestEntityTooLarge)
+	TooManyRecords = kind("too_many_records", http.StatusRequestEntityTooLarge)
 
-	UnsupportedMediaType = Kind{"unsupported_media_type", http.StatusUnsupportedMediaType}
-	AmbiguousBody        = Kind{"ambiguous_body", http.StatusUnsupportedMediaType}
+	UnsupportedMediaType = kind("unsupported_media_type", http.StatusUnsupportedMediaType)
+	AmbiguousBody        = kind("ambiguous_body", http.StatusUnsupportedMediaType)
 
-	RecordRejected   = Kind{"record_rejected", http.StatusUnprocessableEntity}
-	SchemaMismatch   = Kind{"schema_mismatch", http.StatusUnprocessableEntity}
-	InvalidSchema    = Kind{"invalid_schema", http.StatusUnprocessableEntity}
-	Tombstone        = Kind{"tombstone", http.StatusUnprocessableEntity}
-	Unprintable      = Kind{"unprintable_record", http.StatusUnprocessableEntity}
-	UnreadableBatch  = Kind{"unreadable_batch", http.StatusUnprocessableEntity}
-	SnapshotTooLarge = Kind{"snapshot_too_large", http.StatusUnprocessableEntity}
+	RecordRejected   = kind("record_rejected", http.StatusUnprocessableEntity)
+	SchemaMismatch   = kind("schema_mismatch", http.StatusUnprocessableEntity)
+	InvalidSchema    = kind("invalid_schema", http.StatusUnprocessableEntity)
+	Tombstone        = kind("tombstone", http.StatusUnprocessableEntity)
+	Unprintable      = kind("unprintable_record", http.StatusUnprocessableEntity)
+	UnreadableBatch  = kind("unreadable_batch", http.StatusUnprocessableEntity)
+	SnapshotTooLarge = kind("snapshot_too_large", http.StatusUnprocessableEntity)
 
-	RateLimited = Kind{"rate_limited", http.StatusTooManyRequests}
+	RateLimited = kind("rate_limited", http.StatusTooManyRequests)
 
-	Internal            = Kind{"internal", http.StatusInternalServerError}
-	ProduceFailed       = Kind{"produce_failed", http.StatusBadGateway}
-	KafkaUnavailable    = Kind{"kafka_unavailable", http.StatusServiceUnavailable}
-	RegistryUnavailable = Kind{"registry_unavailable", http.StatusServiceUnavailable}
-	IssuerUnavailable   = Kind{"issuer_unavailable", http.StatusServiceUnavailable}
-	Overloaded          = Kind{"overloaded", http.StatusServiceUnavailable}
-	Draining            = Kind{"draining", http.StatusServiceUnavailable}
-	ProduceTimeout      = Kind{"produce_timeout", http.StatusGatewayTimeout}
+	Internal            = kind("internal", http.StatusInternalServerError)
+	ProduceFailed       = kind("produce_failed", http.StatusBadGateway)
+	KafkaUnavailable    = kind("kafka_unavailable", http.StatusServiceUnavailable)
+	RegistryUnavailable = kind("registry_unavailable", http.StatusServiceUnavailable)
+	IssuerUnavailable   = kind("issuer_unavailable", http.StatusServiceUnavailable)
+	Overloaded          = kind("overloaded", http.StatusServiceUnavailable)
+	Draining            = kind("draining", http.StatusServiceUnavailable)
+	ProduceTimeout      = kind("produce_timeout", http.StatusGatewayTimeout)
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"mime"
 	"net/http"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"nullgate/api"
+	"nullgate/internal/problem"
 )
 
 var spec = sync.OnceValue(func() *openapi3.T {
@@ -43,17 +45,12 @@ func TestTheDocumentIsValid(t *testing.T) {
 }
 
 func TestTheManualListsEveryErrorCode(t *testing.T) {
-	kinds, err := os.ReadFile("../../internal/problem/kinds.go")
-	must(t, err)
 	manual, err := os.ReadFile("../../docs/errors.md")
 	must(t, err)
-	codes := regexp.MustCompile(`Kind\{"(\w+)"`).FindAllSubmatch(kinds, -1)
-	for _, code := range codes {
-		if !bytes.Contains(manual, []byte("| `"+string(code[1])+"` |")) {
-			t.Errorf("docs/errors.md lacks %s", code[1])
-		}
+	for _, kind := range problem.Kinds {
+		says(t, string(manual), fmt.Sprintf("| %d | `%s` |", kind.Status, kind.Code))
 	}
-	equal(t, "codes in docs/errors.md", len(regexp.MustCompile("(?m)^\\| \\d{3} \\|").FindAll(manual, -1)), len(codes))
+	equal(t, "codes in docs/errors.md", len(regexp.MustCompile(`(?m)^\| \d{3} \|`).FindAll(manual, -1)), len(problem.Kinds))
 }
 
 // checkResponse fails unless the document describes the response, and the
