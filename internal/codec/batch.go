@@ -4,6 +4,7 @@ package codec
 
 import (
 	"bytes"
+	"slices"
 
 	"nullgate/internal/memory"
 	"nullgate/internal/problem"
@@ -75,6 +76,9 @@ func (b *Batch) AddLines(text []byte, format LineDecoder) error {
 func (b *Batch) Begin(place int) *record.Record {
 	b.Records = append(b.Records, record.Record{})
 	r := &b.Records[len(b.Records)-1]
+	if n := len(b.Records); n > 1 && len(b.Records[n-2].Headers) > 0 {
+		r.Headers = slices.Clone(b.Records[n-2].Headers)[:0] // for addHeader
+	}
 	r.Partition, r.Timestamp, r.Place = record.AnyPartition, record.NoTimestamp, place
 	return r
 }
@@ -89,7 +93,7 @@ func (b *Batch) Commit(fault *problem.Problem) (err error) {
 	case last >= b.MaxRecords:
 		err = problem.TooManyRecords.New("a request may hold %d records; split it, or POST it to /stream, which has no limit", b.MaxRecords).At(b.Unit, r.Place)
 	default:
-		err = b.Lease.Take(RecordCost + HeaderCost*len(r.Headers))
+		err = b.Lease.Take(RecordCost + HeaderCost*cap(r.Headers))
 	}
 	if err != nil {
 		*r, b.Records = record.Record{}, b.Records[:last]
@@ -113,7 +117,13 @@ func addHeader(r *record.Record, key, value []byte) *problem.Problem {
 	if len(r.Headers) == MaxHeaders {
 		return problem.RecordTooLarge.New("a record may have %d headers", MaxHeaders)
 	}
-	r.Headers = append(r.Headers, record.Header{Key: string(key), Value: value})
+	// Records mostly have the headers of the one before, whose names need no copy.
+	if n := len(r.Headers); n < cap(r.Headers) && r.Headers[:n+1][n].Key == string(key) {
+		r.Headers = r.Headers[:n+1]
+		r.Headers[n].Value = value
+	} else {
+		r.Headers = append(r.Headers, record.Header{Key: string(key), Value: value})
+	}
 	return nil
 }
 

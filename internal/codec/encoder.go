@@ -63,7 +63,7 @@ func (j *RecordJSON) appendAcked(dst []byte, r *record.Record, at *record.Cursor
 	if dst = j.Append(dst, r); at.Member == nil {
 		return dst
 	}
-	return append(at.Append(append(dst[:len(dst)-1], `,"ack":"`...)), '"', '}')
+	return append(append(append(dst[:len(dst)-1], `,"ack":"`...), j.cursor.Text(at)...), '"', '}')
 }
 
 // NDJSON writes one record a line.
@@ -115,7 +115,7 @@ type SSE struct {
 func (s *SSE) Record(dst []byte, r *record.Record, at *record.Cursor) ([]byte, error) {
 	s.sinceID++
 	if n := len(at.Positions); at.Member == nil && (n <= densePartitions || s.sinceID*8 >= n) {
-		dst, s.sinceID = append(at.Append(append(dst, "id: "...)), '\n'), 0
+		dst, s.sinceID = append(append(append(dst, "id: "...), s.JSON.cursor.Text(at)...), '\n'), 0
 	}
 	return append(s.JSON.appendAcked(append(dst, "data: "...), r, at), '\n', '\n'), nil
 }
@@ -128,7 +128,7 @@ func (s *SSE) Event(dst []byte, e Event, at *record.Cursor) []byte {
 	id := *at
 	id.Member = nil
 	id.Done = e.Name == End || e.Problem != nil && !e.Problem.Retryable()
-	dst = append(id.Append(append(dst, "id: "...)), '\n')
+	dst = append(append(append(dst, "id: "...), id.String()...), '\n')
 	dst = append(append(append(dst, "event: "...), e.Name...), "\ndata: "...)
 	return append(e.appendJSON(dst, at), '\n', '\n')
 }

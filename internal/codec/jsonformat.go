@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/go-faster/jx"
-
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
 )
@@ -33,7 +31,7 @@ func (f *JSONFormat) Blank(line []byte) bool {
 func (f *JSONFormat) DecodeLine(line []byte, into *record.Record) *problem.Problem {
 	f.scan.Start(line)
 	f.document(line, into)
-	fault, _ := f.scan.Finish(line)
+	fault, _ := f.scan.Finish()
 	if fault != nil && (line[0] == '[' || string(bytes.TrimSpace(line)) == "{") {
 		return fault.Kind.New("%s; NDJSON has one whole record on each line, so send a JSON document as application/json", fault.Detail)
 	}
@@ -51,7 +49,7 @@ func (b *Batch) AddJSON(text []byte, f *JSONFormat) error {
 		switch {
 		case wrapped:
 			f.wrapper(records)
-		case !f.Plain && s.Next() == jx.Array:
+		case !f.Plain && s.peek() == '[':
 			records()
 		default:
 			b.ScanRecord(s, 0, func(r *record.Record) { f.document(text, r) })
@@ -67,7 +65,7 @@ func (b *Batch) Scan(text []byte, s *Scanner, read func()) error {
 	}
 	s.Start(text)
 	read()
-	switch fault, line := s.Finish(text); {
+	switch fault, line := s.Finish(); {
 	case fault == nil:
 		return nil
 	case line > 0:
@@ -215,17 +213,16 @@ func (f *JSONFormat) value() []byte { return f.bytes("value", f.ValueSchema, fal
 
 func (f *JSONFormat) bytes(what string, forSchema, alwaysCompact bool) []byte {
 	s := &f.scan
-	switch next := s.Next(); {
+	switch next := s.peek(); {
 	case s.SkipNull():
 		return nil
-	case next == jx.String && !forSchema:
-		return f.Marker.orNull(s.Unquoted(what))
-	case next == jx.String:
-		raw := s.Text()
-		if text, _ := jx.DecodeBytes(raw).StrBytes(); f.Marker.matches(text) {
-			return nil
+	case next == '"':
+		start := s.next
+		text := f.Marker.orNull(s.Unquoted(what))
+		if forSchema && text != nil {
+			return s.text[start:s.next]
 		}
-		return raw
+		return text
 	}
 	raw := s.Text()
 	if alwaysCompact || spansLines(raw) {
@@ -236,10 +233,10 @@ func (f *JSONFormat) bytes(what string, forSchema, alwaysCompact bool) []byte {
 
 func (f *JSONFormat) headers(r *record.Record) {
 	s := &f.scan
-	switch s.Next() {
-	case jx.Array:
+	switch s.peek() {
+	case '[':
 		s.Elements("headers", func(int) { f.header(r) })
-	case jx.Object:
+	case '{':
 		s.Members("headers", func(name []byte) { f.addHeader(r, name, f.bytes("a header's value", false, false)) })
 	default:
 		if f.bytes("headers", false, false) != nil {

@@ -72,7 +72,7 @@ func TestBadJSONIsExplained(t *testing.T) {
 		`{"value":`:                              `unexpected end`,
 		"{\n\"value\":\"\xff\"}":                 `line 2: the text is not valid UTF-8`,
 		`{"value":` + nested(MaxNesting+1) + `}`: `nested 200 deep`,
-		`{"value":` + nested(1_000_000) + `}`:    `exceeded max depth`,
+		`{"value":` + nested(1_000_000) + `}`:    `nested 200 deep`,
 		`{"value":1,"headers":[` + strings.Repeat(`{"key":"a","value":null},`, MaxHeaders) + `{"key":"a","value":null}]}`: `1000 headers`,
 	} {
 		if err := newBatch().AddJSON([]byte(body), new(JSONFormat)); err == nil || !strings.Contains(err.Error(), want) {
@@ -85,6 +85,11 @@ func TestBadJSONIsExplained(t *testing.T) {
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"records":[{"key":"a\n","value":{"n":[1,-2.5e3,null]},"headers":{"h":"v"},"timestamp":1}]}`, false)
 	f.Add(`{"id":[true]} `, true)
+	f.Add(`"long enough for a word \u00e9\ud83d\ude42\\\"\/"`, true)
+	for _, nearly := range []string{`01`, `-`, `1.`, `1.e1`, `1e+`, `[1,]`, `{"a":1,}`, `{"a" 1}`, `{1:1}`, `[1}`, `tru`, `"\u12"`, `"\u+123"`, `"\x"`, "\"a\tb long enough\"", `"a`} {
+		f.Add(nearly, true)
+		f.Add(`{"value":`+nearly+`}`, false)
+	}
 	f.Fuzz(func(t *testing.T, body string, plain bool) {
 		b := newBatch()
 		err := b.AddJSON([]byte(body), &JSONFormat{Plain: plain})
@@ -92,7 +97,11 @@ func FuzzJSON(f *testing.F) {
 		if err == nil && !valid || err != nil && valid && strings.Contains(err.Error(), "JSON is not valid") {
 			t.Fatalf("valid is %v, but the error is %v", valid, err)
 		}
-		if embedded := new(RecordJSON).embeddable([]byte(body)); embedded && !valid {
+		var text string
+		if err == nil && plain && json.Unmarshal([]byte(body), &text) == nil && string(b.Records[0].Value) != text {
+			t.Fatalf("got the string %q, want %q", b.Records[0].Value, text)
+		}
+		if embedded := embeddable([]byte(body)); embedded && !valid {
 			t.Fatal("a read would embed it")
 		}
 	})

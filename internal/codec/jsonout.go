@@ -29,16 +29,17 @@ type RecordJSON struct {
 	key, value Format
 	topic      []byte // from the end of the headers to the partition's number
 	standard   bool
+	cursor     record.Memo
+	name       []byte // a header's, and never nil
 
-	validator jx.Decoder
-	second    int64 // the last second written, and its text
-	clock     []byte
+	second int64 // the last second written, and its text
+	clock  []byte
 }
 
 // NewRecordJSON returns a writer of one topic's records.
 func NewRecordJSON(topic string, key, value Format) *RecordJSON {
 	return &RecordJSON{
-		key: key, value: value,
+		key: key, value: value, name: []byte{},
 		topic:    append(AppendString([]byte(`],"topic":`), []byte(topic)), `,"partition":`...),
 		standard: key == Auto && value == Auto,
 	}
@@ -49,23 +50,23 @@ func (j *RecordJSON) Append(dst []byte, r *record.Record) []byte {
 	if j.standard && r.JSON != nil {
 		return append(dst, r.JSON...)
 	}
-	var decoded record.Decoded
-	if r.Decoded != nil {
-		decoded = *r.Decoded
-	}
-	dst = appendPart(append(dst, '{'), `"key`, r.Key, j.key, decoded.Key)
-	if dst = append(dst, ','); j.value == Auto && j.embeddable(r.Value) {
-		dst = append(append(dst, `"value":`...), r.Value...)
-	} else {
-		dst = appendPart(dst, `"value`, r.Value, j.value, decoded.Value)
+	switch d := r.Decoded; {
+	case d == nil:
+		dst = j.appendValue(appendBytes(append(dst, `{"key`...), r.Key, j.key), r.Value)
+	case d.Value == record.Decoding{}:
+		dst = j.appendValue(appendDecoded(append(dst, '{'), `"key`, r.Key, j.key, d.Key), r.Value)
+	default:
+		dst = appendDecoded(append(dst, '{'), `"key`, r.Key, j.key, d.Key)
+		dst = appendDecoded(append(dst, ','), `"value`, r.Value, j.value, d.Value)
 	}
 	dst = append(dst, `,"headers":[`...)
 	for i, h := range r.Headers {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendBytes(append(dst, '{'), `"key`, append(make([]byte, 0, 32), h.Key...), String)
-		dst = append(appendBytes(append(dst, ','), `"value`, h.Value, String), '}')
+		j.name = append(j.name[:0], h.Key...)
+		dst = appendBytes(append(dst, `{"key`...), j.name, String)
+		dst = append(appendBytes(append(dst, `,"value`...), h.Value, String), '}')
 	}
 	dst = appendCount(append(dst, j.topic...), int64(r.Partition))
 	dst = appendCount(append(dst, `,"offset":`...), r.Offset)
@@ -73,39 +74,36 @@ func (j *RecordJSON) Append(dst []byte, r *record.Record) []byte {
 	return append(dst, '}')
 }
 
-// embeddable reports whether value, put into a line of JSON, would read back as itself.
-func (j *RecordJSON) embeddable(value []byte) bool {
-	if len(value) < 2 {
-		return false
+func (j *RecordJSON) appendValue(dst, value []byte) []byte {
+	if j.value == Auto && embeddable(value) {
+		return append(append(dst, `,"value":`...), value...)
 	}
-	if first, last := value[0], value[len(value)-1]; (first != '{' || last != '}') && (first != '[' || last != ']') {
-		return false
-	}
-	if spansLines(value) || !utf8.Valid(value) || tooDeep(value) {
-		return false
-	}
-	j.validator.ResetBytes(value)
-	valid := j.validator.Skip() == nil && atEnd(&j.validator)
-	j.validator.ResetBytes(nil) // or it would keep the record's whole chunk alive
-	return valid
+	return appendBytes(append(dst, `,"value`...), value, j.value)
 }
 
-// appendPart writes a key or a value. The name has its opening quote only, so
-// that a suffix can follow.
-func appendPart(dst []byte, name string, data []byte, format Format, d record.Decoding) []byte {
+// embeddable reports whether value, put into a line of JSON, would read back as itself.
+func embeddable(value []byte) bool {
+	first := at(value, 0)
+	return (first == '{' || first == '[') && skipValue(value, 0, 0) == len(value) && !spansLines(value) && utf8.Valid(value)
+}
+
+// appendDecoded writes a key or a value with what a schema made of it. The name
+// has its opening quote only, so that a suffix can follow.
+func appendDecoded(dst []byte, name string, data []byte, format Format, d record.Decoding) []byte {
 	switch {
 	case d.Error != "":
-		dst = appendBytes(dst, name, data, Base64)
+		dst = appendBytes(append(dst, name...), data, Base64)
 		return AppendString(append(append(append(dst, ','), name...), `_error":`...), []byte(d.Error))
 	case d.SchemaID != 0:
 		dst = append(append(append(dst, name...), `":`...), data...)
 		return appendCount(append(append(append(dst, ','), name...), `_schema_id":`...), int64(d.SchemaID))
 	}
-	return appendBytes(dst, name, data, format)
+	return appendBytes(append(dst, name...), data, format)
 }
 
-func appendBytes(dst []byte, name string, data []byte, format Format) []byte {
-	switch dst = append(dst, name...); {
+// appendBytes ends the name of a member that dst has begun, and adds its value.
+func appendBytes(dst, data []byte, format Format) []byte {
+	switch {
 	case data == nil:
 		return append(dst, `":null`...)
 	case format == Base64 || !utf8.Valid(data):
@@ -116,6 +114,9 @@ func appendBytes(dst []byte, name string, data []byte, format Format) []byte {
 
 // AppendString adds UTF-8 text to dst as a JSON string.
 func AppendString(dst, text []byte) []byte {
+	if skipPlain(text, 0) == len(text) {
+		return append(append(append(dst, '"'), text...), '"')
+	}
 	w := jx.Writer{Buf: dst}
 	w.ByteStr(text)
 	return w.Buf

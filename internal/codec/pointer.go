@@ -4,8 +4,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-
-	"github.com/go-faster/jx"
 )
 
 // Pointer is a JSON Pointer (RFC 6901), followed without building the document.
@@ -32,7 +30,11 @@ func ParsePointer(text string) (*Pointer, error) {
 // seek moves s to the value that p points at, if there is one.
 func (p *Pointer) seek(s *Scanner) bool {
 	for _, step := range p.steps {
-		if !s.seekMember(step) && !s.seekElement(step) {
+		seek := s.seekMember
+		if s.peek() == '[' {
+			seek = s.seekElement
+		}
+		if !seek(step) {
 			return false
 		}
 	}
@@ -45,27 +47,24 @@ func (s *Scanner) hasMember(text []byte, name string) bool {
 }
 
 func (s *Scanner) seekMember(name string) bool {
-	if s.Next() != jx.Object {
+	if s.peek() != '{' {
 		return false
 	}
-	members, err := s.ObjIter()
-	for ; err == nil && members.Next(); err = s.Skip() {
-		if string(members.Key()) == name {
+	for first := true; s.more(first, '}'); first = false {
+		if string(s.name()) == name {
 			return true
 		}
+		s.Text()
 	}
 	return false
 }
 
 func (s *Scanner) seekElement(index string) bool {
-	if s.Next() != jx.Array {
-		return false
-	}
-	elements, err := s.ArrIter()
-	for i := 0; err == nil && elements.Next(); i, err = i+1, s.Skip() {
+	for i := 0; s.more(i == 0, ']'); i++ {
 		if strconv.Itoa(i) == index {
 			return true
 		}
+		s.Text()
 	}
 	return false
 }

@@ -5,12 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"io"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/go-faster/jx"
 
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
@@ -18,21 +16,19 @@ import (
 
 const jsonSpace = " \t\r\n"
 
-// errSyntax stands for any fault that the tokenizer finds. Finish explains it.
+// errSyntax stands for any fault of syntax. Finish explains it.
 var errSyntax = problem.InvalidBody.New("the JSON is not valid")
 
 // Scanner reads the JSON values that records are made of. Its first fault
 // sticks, and ends every loop. The text must be valid UTF-8.
 type Scanner struct {
-	jx.Decoder
+	text  []byte
+	next  int
 	Fault *problem.Problem
 }
 
 // Start points the scanner at a new text.
-func (s *Scanner) Start(text []byte) {
-	s.ResetBytes(text)
-	s.Fault = nil
-}
+func (s *Scanner) Start(text []byte) { *s = Scanner{text: text} }
 
 // Fail records a fault in a record, unless there is one already.
 func (s *Scanner) Fail(format string, args ...any) {
@@ -47,94 +43,118 @@ func (s *Scanner) keep(fault *problem.Problem) {
 	}
 }
 
-func (s *Scanner) check(err error) {
-	if err != nil {
-		s.keep(errSyntax)
-	}
+// peek returns the first byte of the next token.
+func (s *Scanner) peek() byte {
+	s.next = skipSpace(s.text, s.next)
+	return at(s.text, s.next)
 }
 
-// Expect reports whether the next value has the given type, and fails if not.
-func (s *Scanner) Expect(want jx.Type, what string) bool {
-	got := s.Next()
-	if got != want {
-		raw := s.Text()
-		s.Fail("%s must be a JSON %s, not %s", what, want, excerpt(raw))
+// accept consumes the next token if it is c.
+func (s *Scanner) accept(c byte) bool {
+	found := s.peek() == c
+	if found {
+		s.next++
 	}
-	return got == want
+	return found
+}
+
+// expect reports whether the next value starts with c, and fails if not.
+func (s *Scanner) expect(c byte, what, kind string) bool {
+	found := s.peek() == c
+	if !found {
+		raw := s.Text()
+		s.Fail("%s must be a JSON %s, not %s", what, kind, excerpt(raw))
+	}
+	return found
+}
+
+// more reports whether the object or array has another item, and moves to it.
+func (s *Scanner) more(first bool, closer byte) bool {
+	if first {
+		s.next++
+	}
+	if s.Fault != nil || s.accept(closer) {
+		return false
+	}
+	if !first && !s.accept(',') {
+		s.keep(errSyntax)
+	}
+	return s.Fault == nil
+}
+
+// name reads a member up to its value.
+func (s *Scanner) name() []byte {
+	if s.peek() != '"' {
+		s.keep(errSyntax)
+	}
+	name := s.Unquoted("a field's name")
+	if !s.accept(':') {
+		s.keep(errSyntax)
+	}
+	return name
 }
 
 // Members calls each for the members of the next value, an object. Each must
 // consume the member's value.
 func (s *Scanner) Members(what string, each func(name []byte)) {
-	if !s.Expect(jx.Object, what) {
-		return
+	if s.expect('{', what, "object") {
+		for first := true; s.more(first, '}'); first = false {
+			each(s.name())
+		}
 	}
-	members, err := s.ObjIter()
-	for s.check(err); s.Fault == nil && members.Next(); {
-		each(members.Key())
-	}
-	s.check(members.Err())
 }
 
 // Elements calls each for the elements of the next value, an array.
 func (s *Scanner) Elements(what string, each func(index int)) {
-	if !s.Expect(jx.Array, what) {
-		return
+	if s.expect('[', what, "array") {
+		for i := 0; s.more(i == 0, ']'); i++ {
+			each(i)
+		}
 	}
-	elements, err := s.ArrIter()
-	s.check(err)
-	for i := 0; s.Fault == nil && elements.Next(); i++ {
-		each(i)
-	}
-	s.check(elements.Err())
 }
 
 // SkipNull consumes the next value if it is null.
 func (s *Scanner) SkipNull() bool {
-	null := s.Next() == jx.Null
+	null := s.peek() == 'n'
 	if null {
-		s.check(s.Null())
+		s.Text()
 	}
 	return null
 }
 
-// Text returns the next value as it was written.
+// Text returns the next value as it was written, and nil if it is not valid.
 func (s *Scanner) Text() []byte {
-	s.Next() // moves past white space
-	raw, err := s.Raw()
-	s.check(err)
-	if tooDeep(raw) {
+	start := skipSpace(s.text, s.next)
+	switch end := skipValue(s.text, start, 0); end {
+	case invalid:
+		s.keep(errSyntax)
+	case tooDeep:
 		s.Fail("JSON may be nested %d deep; send this value as a string", MaxNesting)
+	default:
+		s.next = end
+		return s.text[start:end]
 	}
-	return raw
+	return nil
 }
 
 // Unquoted returns the bytes of the next value, a string, and never nil.
 func (s *Scanner) Unquoted(what string) []byte {
-	if !s.Expect(jx.String, what) {
+	if !s.expect('"', what, "string") {
 		return []byte{}
 	}
-	raw := s.Text()
-	if s.Fault != nil {
+	start := s.next + 1
+	if end := skipPlain(s.text, start); at(s.text, end) == '"' {
+		s.next = end + 1
+		return s.text[start:end]
+	}
+	if s.Text() == nil {
 		return []byte{}
 	}
-	if bytes.IndexByte(raw, '\\') < 0 {
-		return raw[1 : len(raw)-1]
-	}
-	text, err := jx.DecodeBytes(raw).StrAppend(make([]byte, 0, len(raw)))
-	s.check(err)
-	if bytes.ContainsRune(text, utf8.RuneError) && hasLoneSurrogate(raw, text) {
+	text, ok := unescape(s.text[start : s.next-1])
+	if !ok {
 		s.Fail(`%s holds half of a surrogate pair (\uD800 to \uDFFF), which has no UTF-8 form; send the bytes as base64`, what)
 	}
 	return text
-}
-
-// hasLoneSurrogate reports whether text holds more U+FFFD than its source raw
-// spelled out, which is what the tokenizer makes of half a pair.
-func hasLoneSurrogate(raw, text []byte) bool {
-	replacement := []byte(string(utf8.RuneError))
-	escapes := bytes.ToLower(bytes.ReplaceAll(raw, []byte(`\\`), []byte(" ")))
-	return bytes.Count(text, replacement) > bytes.Count(raw, replacement)+bytes.Count(escapes, []byte(`\ufffd`))
 }
 
 // Binary returns the bytes of the next value, a base64 string or null.
@@ -172,7 +192,7 @@ func (s *Scanner) Timestamp() int64 {
 	if s.SkipNull() {
 		return record.NoTimestamp
 	}
-	if s.Next() != jx.String {
+	if s.peek() != '"' {
 		return s.Count("timestamp, in epoch milliseconds,", 64)
 	}
 	text := s.Unquoted("timestamp")
@@ -186,11 +206,12 @@ func (s *Scanner) Timestamp() int64 {
 // AddHeader gives r one more header, unless it has too many.
 func (s *Scanner) AddHeader(r *record.Record, key, value []byte) { s.keep(addHeader(r, key, value)) }
 
-// Finish returns the scan's fault, if any, given the text that it started on.
-// A syntax error comes with its column, and with its line in text.
-func (s *Scanner) Finish(text []byte) (fault *problem.Problem, line int) {
-	if s.Fault == nil && !atEnd(&s.Decoder) {
-		s.Fault = errSyntax
+// Finish returns the scan's fault, if any. A syntax error comes with its column,
+// and with its line in the text.
+func (s *Scanner) Finish() (fault *problem.Problem, line int) {
+	text := s.text
+	if skipSpace(text, s.next) < len(text) {
+		s.keep(errSyntax)
 	}
 	if s.Fault != errSyntax { //nolint:errorlint // identity, on a hot path
 		return s.Fault, 0
@@ -203,13 +224,11 @@ func (s *Scanner) Finish(text []byte) (fault *problem.Problem, line int) {
 	before := text[:syntax.Offset]
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
 	hint := ""
-	if bytes.HasSuffix([]byte(syntax.Error()), []byte("after top-level value")) {
+	if strings.HasSuffix(syntax.Error(), "after top-level value") {
 		hint = "; put several records in an array, or one on each line as application/x-ndjson"
 	}
 	return problem.InvalidBody.New("the JSON is not valid at column %d: %v%s", column, syntax, hint), 1 + bytes.Count(before, []byte("\n"))
 }
-
-func atEnd(d *jx.Decoder) bool { return d.Next() == jx.Invalid && errors.Is(d.Skip(), io.EOF) }
 
 // compact removes the white space between the tokens of valid JSON.
 func compact(raw []byte) []byte {
@@ -223,26 +242,4 @@ func compact(raw []byte) []byte {
 
 func spansLines(text []byte) bool {
 	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
-}
-
-// tooDeep reports whether valid JSON nests past MaxNesting.
-func tooDeep(raw []byte) bool {
-	if len(raw) <= 2*MaxNesting || bytes.Count(raw, []byte("["))+bytes.Count(raw, []byte("{")) <= MaxNesting {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(raw) && depth <= MaxNesting; i++ {
-		switch c := raw[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth--
-		}
-	}
-	return depth > MaxNesting
 }

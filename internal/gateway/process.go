@@ -48,13 +48,14 @@ func memoryBudget(s *config.Settings) int64 {
 	return cmp.Or(int64(s.MemoryBudget), int64(budgetShare*float64(containerLimit())), defaultBudget)
 }
 
-// TuneGC suits the collector to a small heap with much passing through it: it
-// runs seldom, until the container's limit or the budget's is near. GOGC and
-// GOMEMLIMIT override it.
+// ballast is never touched, so it takes no real memory. It has the collector wait
+// for this much more garbage: much passes through a heap that is otherwise tiny.
+var ballast []byte
+
+// TuneGC has the collector run seldom on a small heap, and harder near the
+// container's limit or the budget's. GOMEMLIMIT overrides that limit.
 func TuneGC(s *config.Settings) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
-	}
+	ballast = make([]byte, 24<<20)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		limit := cmp.Or(float64(containerLimit()), float64(memoryBudget(s))/budgetShare)
 		debug.SetMemoryLimit(int64(0.8 * limit))

@@ -14,7 +14,9 @@ type Listeners struct{ API, Ops net.Listener }
 
 // Listen opens the ports.
 func (g *Gateway) Listen() (l Listeners, err error) {
-	if l.API, err = net.Listen("tcp", g.Settings.Listen); err != nil {
+	api := net.ListenConfig{Control: limitUnsent}
+	api.SetMultipathTCP(false) // whose sockets do not pass the cap on
+	if l.API, err = api.Listen(context.Background(), "tcp", g.Settings.Listen); err != nil {
 		return l, fmt.Errorf("--listen: %w", err)
 	}
 	if g.Settings.OpsListen == "" {

@@ -33,6 +33,8 @@ type call struct {
 	query        query
 	body         body
 
+	deadlineSet time.Duration // for writing, after the start
+
 	status  int
 	sent    int
 	problem string // its code

@@ -71,7 +71,7 @@ func (s *Server) getKey(c *call) error {
 	if err != nil {
 		return err
 	}
-	s.Metrics.Topic(c.topic).Delivered.Inc()
+	s.Metrics.Topic(c.topic).Read(1, 0, 0)
 	c.replyValue(v, r)
 	return nil
 }

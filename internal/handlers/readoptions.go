@@ -88,9 +88,7 @@ func (c *call) pump(ctx context.Context, v *view, source stream.Source, encoder 
 	return &stream.Pump{
 		Source: source, Decode: c.decoder(ctx, v), Chain: v.chain, Encoder: encoder, Budget: s.Budget, Heartbeat: s.Settings.Heartbeat,
 		Report: func(growth codec.Counts) {
-			counters.Delivered.Add(float64(growth.Delivered))
-			counters.Filtered.Add(float64(growth.Filtered))
-			counters.FilterErrors.Add(float64(growth.FilterErrors))
+			counters.Read(growth.Delivered, growth.Filtered, growth.FilterErrors)
 		},
 	}
 }

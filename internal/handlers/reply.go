@@ -59,7 +59,11 @@ func (c *call) send(p []byte, flush bool) error {
 	settings := c.server.Settings
 	for piece := range slices.Chunk(p, writePiece) {
 		// HTTP/2 enforces the deadline between writes too, so it must outlast a heartbeat.
-		_ = c.control.SetWriteDeadline(time.Now().Add(settings.StallTimeout + settings.Heartbeat))
+		// Moving it costs as much as a small write, so it is moved only now and then.
+		if age := time.Since(c.started); c.deadlineSet == 0 || age-c.deadlineSet > settings.StallTimeout/8 {
+			c.deadlineSet = age
+			_ = c.control.SetWriteDeadline(c.started.Add(age + settings.StallTimeout + settings.Heartbeat))
+		}
 		if _, err := c.Write(piece); err != nil {
 			return fmt.Errorf("%w: %w", errLeft, err)
 		}

@@ -29,9 +29,8 @@ type Intake struct {
 	quit    chan struct{}
 	err     error // why blocks was closed
 
-	text    []byte
-	given   int // of text, by the last call of Lines
-	charged int
+	text  []byte
+	given int // of text, by the last call of Lines
 }
 
 // NewIntake starts reading r. The Intake must be closed.
@@ -103,15 +102,20 @@ func (in *Intake) Lines(ctx context.Context, limit int) ([]byte, error) {
 }
 
 func (in *Intake) add(block []byte) error {
+	if need := len(in.text) + len(block); need > cap(in.text) {
+		room := min(max(2*cap(in.text), need), max(in.maxLine, batchBytes)+2*blockBytes)
+		if err := in.lease.Take(room); err != nil { // the old buffer lasts until it is collected
+			return err
+		}
+		in.text = append(make([]byte, 0, room), in.text...)
+	}
 	seen := max(len(in.text)-1, 0)
 	in.text = append(in.text, block...)
 	blocks.Put((*[blockBytes]byte)(block[:blockBytes]))
 	if in.given = max(in.given, wholeLines(in.text, seen)); in.given == 0 && len(in.text) > in.maxLine {
 		return problem.RecordTooLarge.New("a line may have %s", humanize.IBytes(uint64(in.maxLine)))
 	}
-	grown := cap(in.text) - in.charged
-	in.charged = cap(in.text)
-	return in.lease.Take(grown)
+	return nil
 }
 
 // wholeLines returns the length of the complete lines of text, none of which

@@ -52,7 +52,8 @@ func (c *Cluster) ProduceAtomic(f *Flight, topic *Topic, records []record.Record
 		t.discard()
 		return explain(err)
 	}
-	f.launch(c, t.client, topic, records, p)
+	f.load(c, t.client, topic, records, p)
+	f.takeOff()
 	if !f.await() {
 		return c.abort(t, f)
 	}

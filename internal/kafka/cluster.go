@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/singleflight"
 
 	"nullgate/internal/kafka/dial"
 	"nullgate/internal/problem"
@@ -41,7 +42,7 @@ type Cluster struct {
 	admin        *kgo.Client
 	catalog      *catalog
 	bounds       coalescer[*Bounds]
-	pings        coalescer[string]
+	pings        singleflight.Group
 	producer     *producer
 	transactions chan *transactor
 	catchUp      *fetchPool
@@ -95,7 +96,7 @@ func (c *Cluster) Close() {
 
 // Ping returns nil if a broker answers.
 func (c *Cluster) Ping() error {
-	_, err := c.pings.do("", c.ID)
+	_, err, _ := c.pings.Do("", func() (any, error) { return c.ID() })
 	return err
 }
 

@@ -41,6 +41,8 @@ var ErrTopicChanged = problem.KafkaUnavailable.New("the topic was deleted or rec
 // is ready, and it may be used again once Landed.
 type Flight struct {
 	cluster *Cluster
+	client  *kgo.Client
+	convoy  *convoy // if it is in one
 	topic   *Topic
 	records []record.Record
 	router  Router
@@ -63,17 +65,23 @@ type settlement struct {
 // Produce starts writing records that topic has checked. Their bytes are in use
 // until the flight has landed.
 func (c *Cluster) Produce(f *Flight, topic *Topic, records []record.Record, p Partitioner) {
-	f.launch(c, c.producer.current(), topic, records, p)
+	if f.load(c, c.producer.current(), topic, records, p); len(records) > convoyRecords {
+		f.takeOff()
+		return
+	}
+	f.convoy = &c.producer.convoy
+	f.convoy.join(f)
 }
 
-func (f *Flight) launch(c *Cluster, client *kgo.Client, topic *Topic, records []record.Record, p Partitioner) {
+// load readies a flight of one record or more.
+func (f *Flight) load(c *Cluster, client *kgo.Client, topic *Topic, records []record.Record, p Partitioner) {
 	if f.promise == nil {
 		f.promise, f.done, f.timer = f.settle, make(chan struct{}, 1), time.NewTimer(c.ProduceTimeout)
 	}
 	f.timer.Reset(c.ProduceTimeout)
-	f.cluster, f.topic, f.records, f.router = c, topic, records, topic.Router(p)
+	f.cluster, f.client, f.convoy, f.topic, f.records, f.router = c, client, nil, topic, records, topic.Router(p)
 	f.sent = slices.Grow(f.sent[:0], len(records))[:len(records)]
-	f.settled, f.failure, f.aloft = slices.Grow(f.settled[:0], len(records)), nil, len(records) > 0
+	f.settled, f.failure, f.aloft = slices.Grow(f.settled[:0], len(records)), nil, true
 	now := time.Now()
 	for i := range records {
 		r := &records[i]
@@ -82,8 +90,12 @@ func (f *Flight) launch(c *Cluster, client *kgo.Client, topic *Topic, records []
 			f.sent[i].Timestamp = time.UnixMilli(r.Timestamp)
 		}
 	}
-	for i := range f.sent {
-		client.Produce(context.Background(), &f.sent[i], f.promise)
+}
+
+func (f *Flight) takeOff() {
+	client, sent, promise := f.client, f.sent, f.promise // f is its owner's again once the last has landed
+	for i := range sent {
+		client.Produce(context.Background(), &sent[i], promise)
 	}
 }
 
@@ -95,9 +107,13 @@ func (f *Flight) settle(r *kgo.Record, err error) {
 	}
 	last := len(f.settled) == len(f.sent)
 	f.mu.Unlock()
-	if last {
-		f.done <- struct{}{}
+	if !last {
+		return
 	}
+	if f.convoy != nil {
+		f.convoy.landed()
+	}
+	f.done <- struct{}{}
 }
 
 // Wait waits for the acknowledgements, at most until the produce timeout, and

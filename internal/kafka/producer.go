@@ -10,6 +10,7 @@ import (
 // producer is the one idempotent client that all plain writes share.
 type producer struct {
 	cluster *Cluster
+	convoy  convoy
 
 	mu         sync.Mutex
 	client     *kgo.Client
@@ -20,7 +21,7 @@ type producer struct {
 func (c *Cluster) newProducerClient(more ...kgo.Opt) *kgo.Client {
 	return c.newClient(append(more,
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		// A lone record leaves at once. Under load, batches form while earlier ones fly.
+		// The convoy lingers instead, and only under load.
 		kgo.ProducerLinger(0),
 		// The memory budget has admitted the whole request already.
 		kgo.MaxBufferedRecords(math.MaxInt32),

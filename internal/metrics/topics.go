@@ -41,7 +41,7 @@ func newTopicSeries(m *Metrics) *topicSeries {
 type Topic struct {
 	Produced, TombstonesProduced      prometheus.Counter
 	NotWritten, Unknown               prometheus.Counter
-	Delivered, Filtered, FilterErrors prometheus.Counter
+	delivered, filtered, filterErrors prometheus.Counter
 
 	series *topicSeries
 	label  string
@@ -71,14 +71,23 @@ func (s *topicSeries) newTopic(label string) *Topic {
 	t := &Topic{
 		Produced: s.produced.WithLabelValues(label), TombstonesProduced: s.tombstonesProduced.WithLabelValues(label),
 		NotWritten: s.failures.WithLabelValues(label, "not_written"), Unknown: s.failures.WithLabelValues(label, "unknown"),
-		Delivered: s.delivered.WithLabelValues(label), Filtered: s.filtered.WithLabelValues(label),
-		FilterErrors: s.filterErrors.WithLabelValues(label),
+		delivered: s.delivered.WithLabelValues(label), filtered: s.filtered.WithLabelValues(label),
+		filterErrors: s.filterErrors.WithLabelValues(label),
 		series:       s, label: label,
 	}
 	for _, behavior := range tombstone.Behaviors {
 		t.Tombstones(behavior)
 	}
 	return t
+}
+
+// Read counts what became of the records that a read met.
+func (t *Topic) Read(delivered, filtered, filterErrors int64) {
+	t.delivered.Add(float64(delivered))
+	if filtered+filterErrors > 0 {
+		t.filtered.Add(float64(filtered))
+		t.filterErrors.Add(float64(filterErrors))
+	}
 }
 
 // Tombstones implements tombstone.Counters.

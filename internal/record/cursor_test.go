@@ -1,6 +1,7 @@
 package record
 
 import (
+	"math/rand/v2"
 	"net/url"
 	"reflect"
 	"testing"
@@ -44,6 +45,26 @@ func TestAcksAndCursorsAreNotMistakenForEachOther(t *testing.T) {
 	}
 	if _, err := ParseAck(new(Cursor).String()); err == nil {
 		t.Error("a cursor opened as an ack")
+	}
+}
+
+func TestAMemoFollowsItsCursor(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 10))
+	c, memo := &Cursor{Whole: true, Positions: []Position{{0, NoEpoch, 0}}}, new(Memo)
+	for range 20_000 {
+		switch p := &c.Positions[random.IntN(len(c.Positions))]; random.IntN(500) {
+		case 0:
+			c.Positions = append(c.Positions, Position{Partition: int32(len(c.Positions))})
+		case 1:
+			p.Epoch++
+		case 2:
+			c.AsOf += 1000
+		default:
+			p.Offset += 1 << random.IntN(12)
+		}
+		if got := string(memo.Text(c)); got != c.String() {
+			t.Fatalf("got %s, want %s", got, c)
+		}
 	}
 }
 

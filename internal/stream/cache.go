@@ -30,7 +30,7 @@ type cache struct {
 }
 
 type shelfKey struct {
-	feed      *feed
+	topic     feedKey
 	partition int32
 }
 
@@ -43,8 +43,8 @@ type chunk struct {
 
 func newCache(limit int) *cache { return &cache{limit: limit, shelf: map[shelfKey][]*chunk{}} }
 
-func (c *cache) add(f *feed, fetched kafka.Chunk) {
-	ch := &chunk{Chunk: fetched, key: shelfKey{f, fetched.From.Partition}, added: time.Now()}
+func (c *cache) add(topic feedKey, fetched kafka.Chunk) {
+	ch := &chunk{Chunk: fetched, key: shelfKey{topic, fetched.From.Partition}, added: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for c.size+ch.Size > c.limit && c.oldest.Len() > 0 {
@@ -62,10 +62,10 @@ func upTo(shelf []*chunk, offset int64) int {
 }
 
 // find returns the chunk that covers a position, and its records from there on.
-func (c *cache) find(f *feed, at record.Position) (*chunk, []record.Record) {
+func (c *cache) find(topic feedKey, at record.Position) (*chunk, []record.Record) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	shelf := c.shelf[shelfKey{f, at.Partition}]
+	shelf := c.shelf[shelfKey{topic, at.Partition}]
 	n := upTo(shelf, at.Offset)
 	if n == 0 || shelf[n-1].Next.Offset <= at.Offset {
 		return nil, nil
@@ -90,8 +90,8 @@ func before(records []record.Record, offset int64) int {
 }
 
 // drop removes the chunk that covers a position.
-func (c *cache) drop(f *feed, at record.Position) {
-	if ch, _ := c.find(f, at); ch != nil {
+func (c *cache) drop(topic feedKey, at record.Position) {
+	if ch, _ := c.find(topic, at); ch != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.unshelve(ch)
@@ -99,10 +99,10 @@ func (c *cache) drop(f *feed, at record.Position) {
 }
 
 // forget drops a partition's chunks.
-func (c *cache) forget(f *feed, partition int32) {
+func (c *cache) forget(topic feedKey, partition int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for key := (shelfKey{f, partition}); len(c.shelf[key]) > 0; {
+	for key := (shelfKey{topic, partition}); len(c.shelf[key]) > 0; {
 		c.unshelve(c.shelf[key][0])
 	}
 }

@@ -19,14 +19,14 @@ const retryPause = 200 * time.Millisecond
 // Its records go to the cache.
 type fetch struct {
 	from    record.Position
-	waiting []signal // guarded by the feed's mutex
+	waiting []Signal // guarded by the feed's mutex
 	done    atomic.Bool
 	err     error // set before done
 }
 
 // fetch has the positions fetched, unless that is under way. It returns a fetch
 // for each, and wake is signalled when one is done.
-func (f *feed) fetch(positions []record.Position, maxBytes int32, wake signal) []*fetch {
+func (f *feed) fetch(positions []record.Position, maxBytes int32, wake Signal) []*fetch {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	fetches := make([]*fetch, len(positions))
@@ -74,7 +74,7 @@ func (f *feed) fetchFrom(req kafka.FetchRequest) {
 		progress := slices.ContainsFunc(chunks, func(ch kafka.Chunk) bool { return ch.Next != ch.From })
 		for _, ch := range chunks {
 			if ch.Next != ch.From {
-				f.hub.cache.add(f, ch)
+				f.hub.cache.add(f.key, ch)
 			}
 			if ch.Err == nil && progress { // a partition that got nothing was only short of room
 				fine = append(fine, kafka.Chunk{From: ch.From})

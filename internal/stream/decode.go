@@ -27,7 +27,7 @@ func NewDecode(ctx context.Context, registry *schema.Registry, keys, values bool
 		if *data == nil { // a null never meets a schema
 			return result, nil
 		}
-		if cap(*buffer) > bufferBytes {
+		if cap(*buffer) > largeBuffer {
 			*buffer = nil
 		}
 		if *buffer, result, err = decoder.Decode(ctx, (*buffer)[:0], *data); err == nil && result.Error == "" {

@@ -26,7 +26,7 @@ type Group struct {
 	follow     bool
 	initial    *record.Cursor // for partitions in which the group has no offset
 	membership *kafka.Membership
-	wake       signal
+	wake       Signal
 	lease      memory.Lease
 
 	assignment *kafka.Assignment
@@ -67,7 +67,7 @@ func (g *Group) Next() (Batch, error) {
 		return Batch{}, err
 	}
 	if g.assignment == nil {
-		return Batch{Wait: g.wake, Idle: true}, nil
+		return Batch{Wait: true, Idle: true}, nil
 	}
 	return g.reader.Next()
 }
@@ -133,6 +133,9 @@ func (g *Group) resume(a *kafka.Assignment) (*kafka.Bounds, *record.Cursor, erro
 
 // Advance implements Source.
 func (g *Group) Advance(past *record.Record) { g.reader.Advance(past) }
+
+// Wake implements Source.
+func (g *Group) Wake() Signal { return g.wake }
 
 // Cursor implements Source.
 func (g *Group) Cursor() *record.Cursor { return g.reader.cursor }

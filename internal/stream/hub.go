@@ -126,18 +126,6 @@ func (f *feed) topic(lookup func(string) (*kafka.Topic, error)) (*kafka.Topic, e
 	return topic, err
 }
 
-// signal wakes the owner of a channel of capacity one, without waiting for it.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // pause waits for d, and reports false if ctx ended first.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {

@@ -79,6 +79,8 @@ func (h *Hub) lookBack(ctx context.Context, bounds *kafka.Bounds, start int64, e
 
 func lastWithKey(ctx context.Context, reader *Reader, key []byte) (last *record.Record, _ error) {
 	defer reader.Close()
+	defer context.AfterFunc(ctx, reader.wake.send)()
+	reader.company = sideBySide
 	for ctx.Err() == nil {
 		batch, err := reader.Next()
 		if errors.Is(err, io.EOF) {
@@ -93,9 +95,8 @@ func lastWithKey(ctx context.Context, reader *Reader, key []byte) (last *record.
 				overwrite(last, r)
 			}
 		}
-		select {
-		case <-cmp.Or(batch.Wait, closed):
-		case <-ctx.Done():
+		if batch.Wait {
+			<-reader.wake
 		}
 	}
 	return nil, context.Cause(ctx)

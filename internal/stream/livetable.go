@@ -66,7 +66,7 @@ func (t *LiveTable) Next() (Batch, error) {
 		cursor := t.Cursor()
 		cursor.AsOf = t.bounds.At.Unix()
 		t.Close()
-		t.Source = t.hub.Read(t.bounds, cursor, true)
+		t.Source = t.hub.read(t.bounds, cursor, true, t.Wake())
 		return Batch{Event: codec.Synced}, nil
 	case live && batch.Idle:
 		reader.cursor.AsOf = max(reader.cursor.AsOf, reader.currentAt().Unix())
@@ -81,7 +81,7 @@ func (t *LiveTable) restart() error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := t.hub.Snapshot(bounds, t.partitions, t.wanted)
+	snapshot, err := t.hub.snapshot(bounds, t.partitions, t.wanted, t.Wake())
 	if err == nil {
 		t.Close()
 		t.Source, t.bounds, t.owesReset = snapshot, bounds, true

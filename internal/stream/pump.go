@@ -1,12 +1,12 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -20,8 +20,12 @@ import (
 const (
 	// writeBytes is how much is rendered before it is written.
 	writeBytes = 56 << 10
-	// A buffer that one large record has stretched past this is charged for.
+	// A buffer that large records have stretched past largeBuffer is charged for.
 	bufferBytes = 64 << 10
+	largeBuffer = 2 * bufferBytes
+	// stride is the most records between looks at the heartbeat and the caller. A
+	// filter may be slow, and may pass nothing that would need writing.
+	stride = 256
 )
 
 // Idle streams hold no buffer.
@@ -29,6 +33,9 @@ var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, bufferBytes
 
 // ErrEnough is what a Sink returns to end the stream as if at its limit.
 var ErrEnough = errors.New("the sink has enough")
+
+// errNoRoom gets no event, whose cursor would pass records that were never sent.
+var errNoRoom = problem.Overloaded.New("the gateway has no memory to hold a large record for this reader; try again shortly")
 
 // Sink takes a stream's bytes. Flush says that no more are coming just now.
 type Sink func(p []byte, flush bool) error
@@ -52,10 +59,10 @@ type Pump struct {
 	Exhausted bool
 
 	reported  codec.Counts
-	buffer    *[]byte
-	unflushed bool
-	opened    bool // the caller has been sent something, or is owed it
-	heartbeat *time.Ticker
+	buffer    *[]byte // nil once all is flushed
+	opened    bool    // the caller has been sent something, or is owed it
+	heartbeat *time.Timer
+	beatDue   atomic.Bool
 }
 
 // Run pumps until the stream ends, and writes its last event. If ctx ends with
@@ -64,7 +71,13 @@ type Pump struct {
 // A source that fails before anything has been delivered or written gets no
 // event: the sink is never called, so the caller can still answer with a status.
 func (p *Pump) Run(ctx context.Context) error {
-	p.heartbeat = time.NewTicker(p.Heartbeat)
+	// One channel wakes it for everything, which is far cheaper than a select with a timer.
+	wake := p.Source.Wake()
+	defer context.AfterFunc(ctx, wake.send)()
+	p.heartbeat = time.AfterFunc(p.Heartbeat, func() {
+		p.beatDue.Store(true)
+		wake.send()
+	})
 	defer p.heartbeat.Stop()
 	p.event(codec.Ready, nil)
 	err := p.pump(ctx)
@@ -76,7 +89,7 @@ func (p *Pump) Run(ctx context.Context) error {
 			return nil
 		}
 		return err
-	case !told || !p.opened:
+	case !told || !p.opened || errors.Is(err, errNoRoom):
 		p.report()
 		return err
 	case errors.Is(err, problem.Draining):
@@ -99,7 +112,7 @@ func (p *Pump) pump(ctx context.Context) error {
 		}
 		wait, idle := batch.Wait, batch.Idle // and let go of the records
 		if err == nil {
-			err = p.send(wait != nil && (idle || p.opened))
+			err = p.send(wait && (idle || p.opened))
 		}
 		if err == nil {
 			err = p.rest(ctx, wait)
@@ -121,7 +134,7 @@ func (p *Pump) deliver(batch Batch) (err error) {
 		return nil
 	}
 	buffer := p.borrow()
-	for i := 0; i < len(batch.Records) && len(*buffer) < writeBytes && !p.full(); i++ {
+	for i := 0; i < min(len(batch.Records), stride) && len(*buffer) < writeBytes && !p.full(); i++ {
 		stored := &batch.Records[i]
 		r := stored
 		if p.Decode != nil {
@@ -180,23 +193,21 @@ func (p *Pump) tombstoneFailure(r *record.Record) error {
 }
 
 // rest waits for the source, if it asked for that, and sees to the heartbeat.
-func (p *Pump) rest(ctx context.Context, wait <-chan struct{}) error {
-	select {
-	case <-cmp.Or(wait, closed):
-		return context.Cause(ctx)
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-p.heartbeat.C:
-		p.event(codec.Checkpoint, nil)
-		return p.write(true)
+func (p *Pump) rest(ctx context.Context, wait bool) error {
+	if wait {
+		<-p.Source.Wake()
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if !p.beatDue.Load() {
+		return nil
+	}
+	p.beatDue.Store(false)
+	p.heartbeat.Reset(p.Heartbeat)
+	p.event(codec.Checkpoint, nil)
+	return p.write(true)
 }
-
-var closed = func() <-chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
 
 func (p *Pump) event(name string, failure *problem.Problem) {
 	buffer := p.borrow()
@@ -212,31 +223,28 @@ func (p *Pump) borrow() *[]byte {
 
 // send writes the buffer if it is full, or if the stream is about to wait.
 func (p *Pump) send(waiting bool) error {
-	switch {
-	case waiting && (p.buffer != nil || p.unflushed):
-		return p.write(true)
-	case p.buffer != nil && len(*p.buffer) >= writeBytes:
-		return p.write(false)
+	if p.buffer != nil && (waiting || len(*p.buffer) >= writeBytes) {
+		return p.write(waiting)
 	}
 	return nil
 }
 
 func (p *Pump) write(flush bool) error {
 	p.report()
-	buffer := p.borrow()
-	stretched := cap(*buffer) > bufferBytes
-	if stretched {
+	buffer := p.buffer
+	large := cap(*buffer) > largeBuffer
+	if large {
 		lease := p.Budget.Lease()
 		defer lease.Release()
 		if lease.Take(cap(*buffer)) != nil {
-			// Not a problem, so no event follows: its cursor would pass records never sent.
-			return errors.New("no memory to hold a large record for a reader")
+			return errNoRoom
 		}
 	}
 	err := p.Sink(*buffer, flush)
-	p.buffer, p.opened, p.unflushed = nil, true, !flush
-	if *buffer = (*buffer)[:0]; !stretched {
-		buffers.Put(buffer)
+	if *buffer, p.opened = (*buffer)[:0], true; flush {
+		if p.buffer = nil; !large {
+			buffers.Put(buffer)
+		}
 	}
 	return err
 }

@@ -24,7 +24,7 @@ const (
 // waits for the tail. It is for one goroutine.
 type Reader struct {
 	feed   *feed
-	wake   signal
+	wake   Signal
 	cursor *record.Cursor
 	lanes  []lane // beside the cursor's positions
 	turn   int    // the lane being read
@@ -40,6 +40,11 @@ type Reader struct {
 	reached atomic.Int64      // the sum of its offsets
 
 	fetchBytes int32
+	// company counts the readers of one job, itself among them, which share no records.
+	company int32
+	// freshFrom keeps a table from chunks older than its request: they could hold a
+	// value whose tombstone has been compacted away since.
+	freshFrom time.Time
 	// chase moves an end on when compaction may have dropped a record in favour
 	// of one beyond it.
 	chase bool
@@ -58,8 +63,8 @@ func (h *Hub) Read(bounds *kafka.Bounds, from *record.Cursor, follow bool) *Read
 	return h.read(bounds, from, follow, newSignal())
 }
 
-func (h *Hub) read(bounds *kafka.Bounds, from *record.Cursor, follow bool, wake signal) *Reader {
-	r := &Reader{cursor: from, wake: wake, fetchBytes: firstFetchBytes, lanes: make([]lane, len(from.Positions))}
+func (h *Hub) read(bounds *kafka.Bounds, from *record.Cursor, follow bool, wake Signal) *Reader {
+	r := &Reader{cursor: from, wake: wake, fetchBytes: firstFetchBytes, company: 1, lanes: make([]lane, len(from.Positions))}
 	r.setEnds(bounds)
 	if r.noteProgress(); !from.Whole {
 		r.chosen = append([]record.Position{}, from.Positions...)
@@ -71,11 +76,11 @@ func (h *Hub) read(bounds *kafka.Bounds, from *record.Cursor, follow bool, wake 
 	return r
 }
 
-// readRange returns a reader of one partition, from an offset up to end.
-func (h *Hub) readRange(bounds *kafka.Bounds, from int64, end record.Position, wake signal) *Reader {
+// readRange returns a reader, for a table, of one partition from an offset up to end.
+func (h *Hub) readRange(bounds *kafka.Bounds, from int64, end record.Position, wake Signal) *Reader {
 	start := record.Position{Partition: end.Partition, Epoch: record.NoEpoch, Offset: from}
 	r := h.read(bounds, &record.Cursor{Positions: []record.Position{start}}, false, wake)
-	r.lanes[0].end = end
+	r.lanes[0].end, r.freshFrom = end, bounds.At
 	return r
 }
 
@@ -90,6 +95,9 @@ func (r *Reader) Close() { r.feed.hub.detach(r) }
 
 // Cursor implements Source.
 func (r *Reader) Cursor() *record.Cursor { return r.cursor }
+
+// Wake implements Source.
+func (r *Reader) Wake() Signal { return r.wake }
 
 // Next implements Source.
 func (r *Reader) Next() (Batch, error) {
@@ -116,11 +124,11 @@ func (r *Reader) Next() (Batch, error) {
 	switch {
 	case missing:
 		r.refill(true)
-		return Batch{Wait: r.wake}, nil
+		return Batch{Wait: true}, nil
 	case r.tail == nil:
 		return Batch{}, io.EOF
 	}
-	return Batch{Wait: r.wake, Idle: true}, nil
+	return Batch{Wait: true, Idle: true}, nil
 }
 
 // Advance implements Source.
@@ -130,11 +138,18 @@ func (r *Reader) Advance(past *record.Record) {
 		at.Offset, at.Epoch = past.Offset+1, past.Epoch
 		return
 	}
-	if r.feed.count.Load() == 1 { // nobody else is coming for it
-		r.feed.hub.cache.drop(r.feed, *at)
+	if r.feed.count.Load() <= r.company { // nobody else is coming for it
+		r.feed.hub.cache.drop(r.feed.key, *at)
 	}
 	*at = r.after
 	r.turn = (r.turn + 1) % len(r.lanes)
+}
+
+func (r *Reader) find(at record.Position) (*chunk, []record.Record) {
+	if ch, records := r.feed.hub.cache.find(r.feed.key, at); ch != nil && !ch.added.Before(r.freshFrom) {
+		return ch, records
+	}
+	return nil, nil
 }
 
 func (r *Reader) behind(i int) bool { return r.cursor.Positions[i].Offset < r.lanes[i].end.Offset }
@@ -143,7 +158,7 @@ func (r *Reader) behind(i int) bool { return r.cursor.Positions[i].Offset < r.la
 func (r *Reader) take() []record.Record {
 	at, l := &r.cursor.Positions[r.turn], &r.lanes[r.turn]
 	for r.behind(r.turn) {
-		ch, records := r.feed.hub.cache.find(r.feed, *at)
+		ch, records := r.find(*at)
 		if ch == nil {
 			break
 		}
@@ -179,7 +194,7 @@ func (r *Reader) refill(starved bool) {
 		if !r.behind(i) {
 			continue
 		}
-		if ch, _ := r.feed.hub.cache.find(r.feed, at); ch != nil {
+		if ch, _ := r.find(at); ch != nil {
 			if starved { // it has come in the meantime
 				r.wake.send()
 				return
@@ -188,7 +203,7 @@ func (r *Reader) refill(starved bool) {
 				atHand += ch.Size
 				continue
 			}
-			if next, _ := r.feed.hub.cache.find(r.feed, at); next != nil || at.Offset >= l.end.Offset {
+			if next, _ := r.find(at); next != nil || at.Offset >= l.end.Offset {
 				continue
 			}
 		}

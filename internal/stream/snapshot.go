@@ -14,7 +14,7 @@ type Snapshot struct {
 	hub    *Hub
 	bounds *kafka.Bounds
 	wanted func(*record.Record) bool
-	wake   signal
+	wake   Signal
 	// cursor has the start of each partition still to fold, and the end of the others.
 	cursor *record.Cursor
 	folded int
@@ -27,8 +27,12 @@ type Snapshot struct {
 // Snapshot returns a snapshot of the partitions, or of all if they are nil.
 // Records whose key is not wanted are skipped early, to save memory.
 func (h *Hub) Snapshot(bounds *kafka.Bounds, partitions []int32, wanted func(*record.Record) bool) (*Snapshot, error) {
+	return h.snapshot(bounds, partitions, wanted, newSignal())
+}
+
+func (h *Hub) snapshot(bounds *kafka.Bounds, partitions []int32, wanted func(*record.Record) bool, wake Signal) (*Snapshot, error) {
 	cursor, err := h.Locate(bounds, Start{Partitions: partitions})
-	return &Snapshot{hub: h, bounds: bounds, wanted: wanted, wake: newSignal(), cursor: cursor, table: table{lease: h.budget.Lease()}}, err
+	return &Snapshot{hub: h, bounds: bounds, wanted: wanted, wake: wake, cursor: cursor, table: table{lease: h.budget.Lease()}}, err
 }
 
 // Next implements Source.
@@ -63,6 +67,9 @@ func (s *Snapshot) Next() (Batch, error) {
 	}
 	return Batch{Wait: batch.Wait}, err
 }
+
+// Wake implements Source.
+func (s *Snapshot) Wake() Signal { return s.wake }
 
 // Advance implements Source.
 func (s *Snapshot) Advance(*record.Record) { s.rows = s.rows[1:] }

@@ -14,7 +14,21 @@ type Source interface {
 	Advance(past *record.Record)
 	// Cursor is the source's own, and changes as it moves.
 	Cursor() *record.Cursor
+	// Wake is signalled when a source that said to wait is worth asking again.
+	Wake() Signal
 	Close()
+}
+
+// Signal wakes its one receiver, without waiting for it.
+type Signal chan struct{}
+
+func newSignal() Signal { return make(Signal, 1) }
+
+func (s Signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }
 
 // Batch is records, or an event, or a reason to wait. If it is none of them,
@@ -27,10 +41,8 @@ type Batch struct {
 
 	Event string
 
-	// Wait gets a value when it is worth asking again. Idle says that the source
-	// has caught up, and is not waiting for a fetch.
-	Wait <-chan struct{}
-	Idle bool
+	// Idle says that the source waits because it has caught up, and not for a fetch.
+	Wait, Idle bool
 }
 
 // Judge decides what becomes of a record, and in what form it is delivered.

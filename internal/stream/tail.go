@@ -163,7 +163,7 @@ func (t *tail) publish(chunks []kafka.Chunk, asked time.Time) (clean bool) {
 				continue // failed, or the partition's last leader answered first
 			}
 			if ch.Next != ch.From {
-				t.feed.hub.cache.add(t.feed, ch)
+				t.feed.hub.cache.add(t.feed.key, ch)
 				h.Position, news = ch.Next, true
 			}
 			if ch.Next.Offset >= ch.End {
@@ -209,7 +209,7 @@ func (t *tail) recover(chunks []kafka.Chunk) {
 	t.update(func(s *tailState) bool {
 		for _, ch := range chunks {
 			if p := ch.From.Partition; broken(ch) && err == nil && bounds.Topic.ID == t.feed.key.id {
-				t.feed.hub.cache.forget(t.feed, p)
+				t.feed.hub.cache.forget(t.feed.key, p)
 				s.heads[p].Position = bounds.Ends[p]
 				s.upsets++
 			} else if lasting(ch.Err) && !broken(ch) {

@@ -164,7 +164,7 @@ type prometheus struct {
 func startPrometheus(t *testing.T, target string) prometheus {
 	dir, addr := t.TempDir(), rig.FreeAddr()
 	write(dir+"/alerts.yaml", replaced(t, alertsFile))
-	settings := write(dir+"/prometheus.yaml", replaced(t, "deploy/compose/prometheus.yaml", "gateway:9090", target, "15s", "4s", "12s", "4s"))
+	settings := write(dir+"/prometheus.yaml", replaced(t, "deploy/compose/prometheus.yaml", "gateway:9090", target, "15s", "4s"))
 	p := prometheus{api: caller{base: "http://" + addr}, started: time.Now()}
 	p.Process = start(t, exec.Command("prometheus", "--config.file", settings, "--storage.tsdb.path", dir+"/data", "--web.listen-address", addr))
 	await(t, p.Process, p.api.answers("/-/ready", http.StatusOK))

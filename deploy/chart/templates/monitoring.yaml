@@ -12,8 +12,6 @@ spec:
   endpoints:
     - port: ops
       interval: 15s
-      # A scrape asks a broker, and must outlast one that does not answer.
-      scrapeTimeout: 12s
       relabelings:
         - {action: replace, targetLabel: job, replacement: {{ quote $job }}}
 {{- end }}
