@@ -63,11 +63,11 @@ func (g *Gateway) Serve(ctx context.Context, l Listeners) error {
 func (g *Gateway) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler: handler,
-		// Bodies and replies have deadlines of their own, since streams have no end.
-		ReadHeaderTimeout: g.Settings.StallTimeout,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(g.Log.Handler(), slog.LevelWarn),
+		// The handlers move this on as a body arrives, and set the deadlines of replies.
+		ReadTimeout:    g.Settings.StallTimeout,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(g.Log.Handler(), slog.LevelWarn),
 	}
 }
 

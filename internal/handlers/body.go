@@ -42,11 +42,7 @@ type body struct {
 
 func (b *body) start(c *call) {
 	b.call = c
-	if c.r.ContentLength == 0 {
-		b.ended.Store(true)
-	} else { // also for a body that no handler reads
-		_ = c.control.SetReadDeadline(c.started.Add(c.server.Settings.StallTimeout))
-	}
+	b.ended.Store(c.r.ContentLength == 0)
 }
 
 func (b *body) makeEndless() {

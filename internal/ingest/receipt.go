@@ -1,9 +1,9 @@
 package ingest
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
@@ -54,13 +54,30 @@ func (r *Receipt) Add(w *Write, err error) error {
 }
 
 // JSON is the reply to a write, with a line break. Records, if not nil, is a JSON
-// array to add as it is: encoding/json would reformat the values in it.
+// array to add. It is written by hand, because encoding/json would reformat the
+// records' values, and would cost a small write as much as parsing it does.
 func (r *Receipt) JSON(records []byte) []byte {
-	text, _ := json.Marshal(r) // of plain values, which cannot fail
-	if records != nil {
-		text = slices.Concat(text[:len(text)-1], []byte(`,"records":`), records, []byte("}"))
+	text := make([]byte, 0, 96+len(r.Topic)+96*len(r.Partitions)+len(records))
+	number := func(name string, n int64) { text = strconv.AppendInt(append(text, name...), n, 10) }
+	text = append(append(text, `{"topic":"`...), r.Topic...) // whose characters need no escapes
+	number(`","produced":`, r.Produced)
+	number(`,"tombstones":`, r.Tombstones)
+	number(`,"empty_lines":`, r.EmptyLines)
+	text = append(text, `,"partitions":[`...)
+	for i, p := range r.Partitions {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		number(`{"partition":`, int64(p.Partition))
+		number(`,"count":`, p.Count)
+		number(`,"first_offset":`, p.FirstOffset)
+		number(`,"last_offset":`, p.LastOffset)
+		text = append(text, '}')
 	}
-	return append(text, '\n')
+	if text = append(text, ']'); records != nil {
+		text = append(append(text, `,"records":`...), records...)
+	}
+	return append(text, '}', '\n')
 }
 
 // Attach returns a copy of p that also says what was stored.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"container/list"
 	"io"
 	"sync/atomic"
 	"time"
@@ -12,8 +13,10 @@ import (
 
 const (
 	// A reader's fetches start small, for pages and key reads, and then grow.
-	firstFetchBytes = 256 << 10
-	fullFetchBytes  = 1 << 20
+	firstFetchBytes = 128 << 10
+	fullFetchBytes  = 512 << 10
+	// aheadBytes is how much may be at hand, decoded, before a reader stops reading ahead.
+	aheadBytes = 3 << 20
 	// patience is how long a read with an end waits for a broker that is away.
 	// One that follows waits for as long as its caller does.
 	patience = 15 * time.Second
@@ -33,8 +36,9 @@ type Reader struct {
 	last  int64
 	after record.Position
 
-	tail *tail // nil unless it follows
-	seen *tailState
+	tail     *tail // nil unless it follows
+	seen     *tailState
+	watching *list.Element
 	// Others work out its lag from these, since a stalled reader cannot.
 	chosen  []record.Position // nil if it reads every partition
 	reached atomic.Int64      // the sum of its offsets
@@ -211,14 +215,14 @@ func (r *Reader) refill(starved bool) {
 			wanted, lanes = append(wanted, at), append(lanes, l)
 		}
 	}
-	if len(wanted) == 0 || atHand > fullFetchBytes {
-		return
+	// Two fetches, so that one is decoded while the other is on its way.
+	for half := (len(wanted) + 1) / 2; len(wanted) > 0 && atHand < aheadBytes; half = len(wanted) {
+		for i, fetch := range r.feed.fetch(wanted[:half], r.fetchBytes, r.wake) {
+			lanes[i].noteFailure()
+			lanes[i].fetch = fetch
+		}
+		wanted, lanes, r.fetchBytes = wanted[half:], lanes[half:], min(2*r.fetchBytes, fullFetchBytes)
 	}
-	for i, fetch := range r.feed.fetch(wanted, r.fetchBytes, r.wake) {
-		lanes[i].noteFailure()
-		lanes[i].fetch = fetch
-	}
-	r.fetchBytes = min(2*r.fetchBytes, fullFetchBytes)
 }
 
 // noteFailure keeps track of how long a lane's fetches have been failing.

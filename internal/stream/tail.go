@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"slices"
@@ -29,8 +30,8 @@ type tail struct {
 	stop    context.CancelFunc
 	state   atomic.Pointer[tailState]
 
-	mu       sync.Mutex // for changing the state, and for what follows
-	watchers map[*Reader]struct{}
+	mu       sync.Mutex     // for changing the state, and for what follows
+	watchers list.List      // of *Reader; woken in the order they came, which is how they lie in memory
 	polling  map[int32]bool // by leader
 }
 
@@ -51,7 +52,7 @@ type head struct {
 
 func startTail(f *feed, bounds *kafka.Bounds) *tail {
 	ctx, stop := context.WithCancel(f.hub.ctx)
-	t := &tail{feed: f, fetcher: f.hub.cluster.NewFetcher(), stop: stop, watchers: map[*Reader]struct{}{}, polling: map[int32]bool{}}
+	t := &tail{feed: f, fetcher: f.hub.cluster.NewFetcher(), stop: stop, polling: map[int32]bool{}}
 	state := new(tailState)
 	for _, end := range bounds.Ends {
 		state.heads = append(state.heads, head{end, bounds.At})
@@ -64,14 +65,14 @@ func startTail(f *feed, bounds *kafka.Bounds) *tail {
 func (t *tail) subscribe(r *Reader) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watchers[r] = struct{}{}
+	r.watching = t.watchers.PushBack(r)
 }
 
 func (t *tail) unsubscribe(r *Reader) (left int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.watchers, r)
-	return len(t.watchers)
+	t.watchers.Remove(r.watching)
+	return t.watchers.Len()
 }
 
 // update changes a copy of the state, and wakes the readers if change says so.
@@ -83,8 +84,8 @@ func (t *tail) update(change func(*tailState) (news bool)) {
 	news := change(&state)
 	t.state.Store(&state)
 	if news {
-		for r := range t.watchers {
-			r.wake.send()
+		for e := t.watchers.Front(); e != nil; e = e.Next() {
+			e.Value.(*Reader).wake.send()
 		}
 	}
 }
