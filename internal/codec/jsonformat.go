@@ -41,7 +41,7 @@ func (f *JSONFormat) DecodeLine(line []byte, into *record.Record) *problem.Probl
 // AddJSON decodes one record, an array of them, or {"records":[...]}.
 func (b *Batch) AddJSON(text []byte, f *JSONFormat) error {
 	s := &f.scan
-	wrapped := !f.Plain && s.hasMember(text, "records")
+	wrapped := !f.Plain && s.wrapsRecords(text)
 	return b.Scan(text, s, func() {
 		records := func() {
 			s.Elements("records", func(i int) { b.ScanRecord(s, i, f.envelope) })
@@ -55,6 +55,11 @@ func (b *Batch) AddJSON(text []byte, f *JSONFormat) error {
 			b.ScanRecord(s, 0, func(r *record.Record) { f.document(text, r) })
 		}
 	})
+}
+
+func (s *Scanner) wrapsRecords(text []byte) bool {
+	s.Start(text)
+	return s.peek() == '{' && bytes.Contains(text, []byte(`"records"`)) && s.seekMember("records")
 }
 
 // Scan has read consume one JSON document, calling ScanRecord for each record.

@@ -41,11 +41,6 @@ func (p *Pointer) seek(s *Scanner) bool {
 	return true
 }
 
-func (s *Scanner) hasMember(text []byte, name string) bool {
-	s.Start(text)
-	return s.seekMember(name)
-}
-
 func (s *Scanner) seekMember(name string) bool {
 	if s.peek() != '{' {
 		return false

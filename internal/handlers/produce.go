@@ -10,6 +10,7 @@ import (
 	"nullgate/internal/ingest"
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
+	"nullgate/internal/stream"
 )
 
 // syntax is what a body's type says of it.
@@ -163,9 +164,18 @@ func (c *call) preview(w *ingest.Write) error {
 	if err := w.Lease.Take(escaped * size); err != nil {
 		return err
 	}
-	records := jsonArray(w.Placed(), codec.NewRecordJSON(c.topic, codec.Auto, codec.Auto).Append)
-	c.reply(http.StatusOK, typeJSON, receipt.JSON(records))
-	return nil
+	json, decode := codec.NewRecordJSON(c.topic, codec.Auto, codec.Auto), stream.NewDecode(c.r.Context(), c.server.Registry, w.KeySchema != nil, w.ValueSchema != nil)
+	var err error
+	records := jsonArray(w.Placed(), func(dst []byte, r *record.Record) []byte {
+		if decode != nil && err == nil { // to show it as a read would
+			r, err = decode(r)
+		}
+		return json.Append(dst, r)
+	})
+	if err == nil {
+		c.reply(http.StatusOK, typeJSON, receipt.JSON(records))
+	}
+	return err
 }
 
 func jsonArray(records []record.Record, appendOne func([]byte, *record.Record) []byte) []byte {

@@ -17,8 +17,8 @@ const (
 	batchLines = 8192
 )
 
-// Upload stores lines of any total length in constant memory. One batch is in
-// flight while the next is decoded, and a batch is whatever has arrived: a file
+// Upload stores lines of any total length in constant memory. Each batch is
+// sent before the last is waited for, and a batch is whatever has arrived: a file
 // goes in large ones, and a log line by line.
 type Upload struct {
 	Service *Service
@@ -143,17 +143,21 @@ func (u *Upload) decode(ctx context.Context, lines []byte) (*Write, error) {
 	return w, nil
 }
 
-// launch sends w once the batch before it has landed, so that a failure leaves
-// no later batch stored.
+// launch sends w, and lands the batch before it.
 func (u *Upload) launch(w *Write, lines []byte) error {
+	sent := u.flying != nil && w.sendBehind(u.flying)
 	if err := u.land(); err != nil {
+		if sent {
+			_ = w.Wait() // it lies beyond the failure, stored or not
+		}
 		w.Close()
 		return err
 	}
-	u.line = w.Lines
+	if !sent {
+		w.Send()
+	}
+	u.flying, u.line = w, w.Lines
 	u.byte += int64(u.Charset.SourceLen(lines))
-	u.flying = w
-	w.Send()
 	return nil
 }
 

@@ -226,6 +226,12 @@ func (w *Write) Send() {
 	}
 }
 
+// sendBehind is Send while an earlier Write is in flight, if their order can be kept.
+func (w *Write) sendBehind(ahead *Write) bool {
+	w.sendErr = nil
+	return w.topic.Exists() && len(w.placed) > 0 && w.service.Cluster.ProduceBehind(&ahead.flight, &w.flight, w.topic, w.placed, w.Partitioner)
+}
+
 // Wait waits for what Send began. A *kafka.ProduceError says what became of
 // each of the Placed records; after any other error, none was written.
 func (w *Write) Wait() error {

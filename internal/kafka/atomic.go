@@ -61,7 +61,7 @@ func (c *Cluster) ProduceAtomic(f *Flight, topic *Topic, records []record.Record
 	defer cancel()
 	if err := t.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		t.discard()
-		return produceError(err, slices.Repeat([]Outcome{Unknown}, len(records)))
+		return f.produceError(err, slices.Repeat([]Outcome{Unknown}, len(records)))
 	}
 	f.stampAll()
 	return nil
@@ -95,12 +95,8 @@ func (c *Cluster) abort(t *transactor, f *Flight) error {
 		_ = t.client.EndTransaction(ctx, kgo.TryAbort) // only sooner than the timeout would
 	}
 	t.discard()
-	outcomes := slices.Repeat([]Outcome{NotWritten}, len(f.records))
-	switch {
-	case f.topicChanged(cause):
+	if f.topicChanged(cause) {
 		return ErrTopicChanged
-	case isAny(cause, denials):
-		return &ProduceError{explain(cause), outcomes}
 	}
-	return produceError(cause, outcomes)
+	return f.produceError(cause, slices.Repeat([]Outcome{NotWritten}, len(f.records)))
 }

@@ -1,16 +1,23 @@
 package kafka
 
 import (
+	"fmt"
 	"math"
+	"net"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"nullgate/internal/kafka/dial"
 )
 
 // producer is the one idempotent client that all plain writes share.
 type producer struct {
 	cluster *Cluster
 	convoy  convoy
+	// unreachable has, by broker, why the last attempt to connect to it failed.
+	unreachable sync.Map
 
 	mu         sync.Mutex
 	client     *kgo.Client
@@ -20,6 +27,7 @@ type producer struct {
 // newProducerClient waits for all in-sync replicas, which is the client's default.
 func (c *Cluster) newProducerClient(more ...kgo.Opt) *kgo.Client {
 	return c.newClient(append(more,
+		kgo.WithHooks(c.producer),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		// The convoy lingers instead, and only under load.
 		kgo.ProducerLinger(0),
@@ -37,6 +45,16 @@ func (c *Cluster) newProducerClient(more ...kgo.Opt) *kgo.Client {
 			return int32(max(config.MaxMessageBytes, least))
 		}),
 	)...)
+}
+
+// OnBrokerConnect implements kgo.HookBrokerConnect. The client keeps such errors
+// to itself while it retries, and a caller would learn only of a timeout.
+func (p *producer) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	if err == nil {
+		p.unreachable.Delete(broker.NodeID)
+		return
+	}
+	p.unreachable.Store(broker.NodeID, fmt.Sprintf("broker %d, which advertises %s:%d, is unreachable (%s)", broker.NodeID, broker.Host, broker.Port, dial.Explain(err)))
 }
 
 func (p *producer) current() *kgo.Client {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func TestJacksonAgrees(t *testing.T) {
 	for range 2000 {
 		runes := []rune{random.Int32N(0x80), random.Int32N(0xD800), 0x10000 + random.Int32N(0x10000)}
 		quoted, _ := json.Marshal(string(runes[:random.IntN(4)]))
-		texts = append(texts, fmt.Sprintf(`{%s: [%d.%03de%d, %d]}`, quoted, random.IntN(2000)-1000, random.IntN(1000), random.IntN(20)-10, random.Int64()))
+		texts = append(texts, fmt.Sprintf(`{%s: [%.*f, %d.%03de%d, %d]}`, quoted, 1+random.IntN(8), random.Float64()*math.Pow10(random.IntN(9)), random.IntN(2000)-1000, random.IntN(1000), random.IntN(20)-10, random.Int64()))
 	}
 	java := rig.Java("testdata/Reserialize.java")
 	java.Stdin = strings.NewReader(strings.Join(texts, "\n"))

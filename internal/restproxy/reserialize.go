@@ -18,6 +18,10 @@ func reserialize(raw []byte) []byte {
 	var out []byte // nil until something differs
 	copied := 0
 	for i := 0; i < len(raw); {
+		if !starts[raw[i]] {
+			i++
+			continue
+		}
 		end, rewrite := token(raw, i)
 		if rewrite != nil {
 			out, copied = rewrite(append(out, raw[copied:i]...), raw[i:end]), end
@@ -29,6 +33,14 @@ func reserialize(raw []byte) []byte {
 	}
 	return append(out, raw[copied:]...)
 }
+
+// starts marks the first bytes of the tokens that may need rewriting.
+var starts = func() (set [256]bool) {
+	for _, c := range "\"-0123456789 \t\r\n" {
+		set[c] = true
+	}
+	return set
+}()
 
 // unusual marks the bytes at which a string ends or may need rewriting.
 var unusual = [256]bool{'"': true, '\\': true, 0xF0: true, 0xF1: true, 0xF2: true, 0xF3: true, 0xF4: true}
@@ -49,19 +61,28 @@ func token(raw []byte, start int) (end int, rewrite func(dst, token []byte) []by
 				end++
 			}
 		}
-	case c == '-' || '0' <= c && c <= '9':
-		for ; end < len(raw) && raw[end] > ' ' && raw[end] != ',' && raw[end] != '}' && raw[end] != ']'; end++ {
-			if raw[end] == '.' || raw[end]|0x20 == 'e' {
-				rewrite = appendDouble
-			}
-		}
-		if string(raw[start:end]) == "-0" {
-			rewrite = func(dst, _ []byte) []byte { return append(dst, '0') }
-		}
 	case c <= ' ':
-		rewrite = func(dst, _ []byte) []byte { return dst }
+		return end, func(dst, _ []byte) []byte { return dst }
 	}
-	return end, rewrite
+	whole := true
+	for ; end < len(raw) && raw[end] > ' ' && raw[end] != ',' && raw[end] != '}' && raw[end] != ']'; end++ {
+		whole = whole && raw[end]-'0' < 10
+	}
+	switch number := raw[start:end]; {
+	case string(number) == "-0":
+		return end, func(dst, _ []byte) []byte { return append(dst, '0') }
+	case whole || plainDecimal(number):
+		return end, nil
+	}
+	return end, appendDouble
+}
+
+// plainDecimal is true of most of the numbers that Java writes just as they are:
+// from 1 to 10⁷, with no trailing zero and no more digits than a double keeps.
+func plainDecimal(number []byte) bool {
+	point := bytes.IndexByte(number, '.')
+	return '1' <= number[0] && number[0] <= '9' && 0 < point && point <= 7 && len(number) <= 16 &&
+		number[len(number)-1] != '0' && bytes.IndexByte(number, 'e') < 0 && bytes.IndexByte(number, 'E') < 0
 }
 
 // appendString escapes only what must be, and characters beyond 16 bits.

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,27 +25,31 @@ const (
 // Latest returns a key's newest live record in any partition. If it is alive in
 // none, it returns its newest tombstone; and nil if it is in none at all.
 func (h *Hub) Latest(ctx context.Context, bounds *kafka.Bounds, key []byte) (*record.Record, error) {
-	found := make([]*record.Record, len(bounds.Ends))
-	if err := h.lookEverywhere(ctx, bounds, bounds.Starts, key, found); err != nil {
-		return nil, err
-	}
+	search := &keySearch{hub: h, key: key, found: make([]*record.Record, len(bounds.Ends))}
+	err := search.lookBack(ctx, bounds, bounds.Starts)
 	// Compaction may have dropped the key's record for one written during the scan.
-	if bounds.Topic.Compacted() {
-		later, err := h.cluster.Bounds(bounds.Topic.Name)
-		if err == nil && later.Topic.ID == bounds.Topic.ID {
-			err = h.lookEverywhere(ctx, later, bounds.Ends, key, found)
-		}
-		if err != nil {
-			return nil, err
+	if err == nil && bounds.Topic.Compacted() {
+		var later *kafka.Bounds
+		if later, err = h.cluster.Bounds(bounds.Topic.Name); err == nil && later.Topic.ID == bounds.Topic.ID {
+			err = search.lookBack(ctx, later, bounds.Ends)
 		}
 	}
-	var best *record.Record
-	for _, r := range found {
+	return search.best(), err
+}
+
+type keySearch struct {
+	hub   *Hub
+	key   []byte
+	found []*record.Record // the key's last record in each partition, as far as is known
+}
+
+func (s *keySearch) best() (best *record.Record) {
+	for _, r := range s.found {
 		if r != nil && (best == nil || outranks(r, best)) {
 			best = r
 		}
 	}
-	return best, nil
+	return best
 }
 
 func outranks(a, b *record.Record) bool {
@@ -53,28 +59,43 @@ func outranks(a, b *record.Record) bool {
 	return a.Timestamp > b.Timestamp
 }
 
-// lookEverywhere sets found[p] to the key's last record from starts[p] on, if it has one.
-func (h *Hub) lookEverywhere(ctx context.Context, bounds *kafka.Bounds, starts []record.Position, key []byte, found []*record.Record) error {
-	scans, ctx := errgroup.WithContext(ctx)
-	scans.SetLimit(sideBySide)
-	for p := range min(len(found), len(bounds.Ends)) {
-		scans.Go(func() error {
-			last, err := h.lookBack(ctx, bounds, starts[p].Offset, bounds.Ends[p], key)
-			found[p] = cmp.Or(last, found[p])
+// lookBack reads ever larger windows back from the partitions' ends, down to
+// starts. It leaves a partition at the key's last record there, or where nothing
+// older could outrank a live record found in another.
+func (s *keySearch) lookBack(ctx context.Context, bounds *kafka.Bounds, starts []record.Position) error {
+	ends := slices.Clone(bounds.Ends[:min(len(starts), len(bounds.Ends))])
+	var newer []record.Position
+	for window, unread := int64(firstWindow), true; unread; window *= 4 {
+		unread = false
+		scans, ctx := errgroup.WithContext(ctx)
+		scans.SetLimit(sideBySide)
+		for p, end := range ends {
+			start := starts[p].Offset
+			if newer != nil {
+				start = max(start, newer[p].Offset)
+			}
+			if end.Offset <= start {
+				continue
+			}
+			ends[p].Offset = max(start, end.Offset-window)
+			unread = unread || ends[p].Offset > start
+			scans.Go(func() error {
+				last, err := lastWithKey(ctx, s.hub.readRange(bounds, ends[p].Offset, end, newSignal()), s.key)
+				if last != nil {
+					s.found[p], ends[p].Offset = last, start
+				}
+				return err
+			})
+		}
+		err := scans.Wait()
+		if best := s.best(); err == nil && unread && newer == nil && len(ends) > 1 && best != nil && !best.IsTombstone() {
+			newer, err = s.hub.cluster.OffsetsAt(bounds, time.UnixMilli(best.Timestamp))
+		}
+		if err != nil {
 			return err
-		})
+		}
 	}
-	return scans.Wait()
-}
-
-// lookBack reads ever larger windows back from the end, until one has the key.
-func (h *Hub) lookBack(ctx context.Context, bounds *kafka.Bounds, start int64, end record.Position, key []byte) (last *record.Record, err error) {
-	for window := int64(firstWindow); end.Offset > start && last == nil && err == nil; window *= 4 {
-		from := max(start, end.Offset-window)
-		last, err = lastWithKey(ctx, h.readRange(bounds, from, end, newSignal()), key)
-		end.Offset = from
-	}
-	return last, err
+	return nil
 }
 
 func lastWithKey(ctx context.Context, reader *Reader, key []byte) (last *record.Record, _ error) {

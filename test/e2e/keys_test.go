@@ -59,6 +59,15 @@ func TestAKeyIsFoundHoweverFarBack(t *testing.T) {
 	}
 }
 
+func TestAKeyInTwoPartitionsHasItsNewestValue(t *testing.T) {
+	g, topic := start(t), newTopic(t, 2, "retention.ms=-1")
+	g.do("POST", topic+"/records", `[{"key":"a","value":"newer, but deep","partition":1,"timestamp":2000},{"key":"b","value":"older","partition":1,"timestamp":500}]`, asJSON).is(200)
+	g.do("POST", topic+"/records?partition=1&"+keyed, numbered(10_000), asText).is(200)
+	g.do("POST", topic+"/records?partition=0", `[{"key":"a","value":"older","timestamp":1000},{"key":"b","value":"newer","timestamp":3000}]`, asJSON).is(200)
+	equal(t, "a", g.get(topic+"/keys/a").is(200).body, "newer, but deep")
+	equal(t, "b", g.get(topic+"/keys/b").is(200).body, "newer")
+}
+
 func TestASnapshotIsWhatCompactionWouldLeave(t *testing.T) {
 	g, topic := start(t, "--tombstones=fail"), newTopic(t, 1)
 	g.write(topic, "a=1", "b=1", "NULL=keyless", "c=1", "b=NULL", "a=2", "d=NULL", "d=", "e=1", "e=NULL", "e=3")

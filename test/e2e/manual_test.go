@@ -95,7 +95,7 @@ func TestTheExampleClientsGetThroughAFailure(t *testing.T) {
 	}
 	equal(t, "faults met", fault.Hits(), 1)
 	equal(t, "keys loaded", len(keys), 200_000)
-	equal(t, "at most one batch came twice", len(records) <= 200_000+8192, true)
+	equal(t, "at most two batches came twice", len(records) <= 200_000+2*8192, true)
 }
 
 func TestThreeExampleWorkersLoseNothingWhenOneIsKilled(t *testing.T) {

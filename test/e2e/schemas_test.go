@@ -39,6 +39,7 @@ func TestSchemasEncodeValuesAndNeverMeetANull(t *testing.T) {
 		g := start(t, "--tombstones=pass", "--schema-registry", registry(t, topic, c.schema).URL())
 		const formats, value = "key.format=schema&value.format=schema", `{"plan":"pro","seats":3}`
 		g.do("POST", topic+"/records?"+formats, `[{"key":"a","value":`+value+`},{"key":"b","value":{"plan":7}}]`, asJSON).problem(422, "schema_mismatch", "plan").has("index=1")
+		g.do("POST", topic+"/records?dry_run=true&"+formats+"&"+keyed, "a\t"+value, asText).is(200).shows("a=" + value)
 		g.do("POST", topic+"/records?"+formats+"&"+keyed, "a\t"+value+"\n12\tNULL\n", asText).is(200)
 		want := `"\x00\x00\x00\x00\x01\x02a"="\x00\x00\x00\x00\x02` + c.wire + `" "\x00\x00\x00\x00\x01\x0412"=null`
 		holds(t, topic, want)

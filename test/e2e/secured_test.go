@@ -22,7 +22,7 @@ func TestASecuredCluster(t *testing.T) {
 	g.do("POST", secured.DeniedTopic+"/records", "a").problem(403, "kafka_denied", "ACL")
 	g.get(secured.DeniedTopic+"/stream").problem(403, "kafka_denied", "ACL")
 	start(t, login(secured.User, "wrong")...).do("POST", secured.OpenTopic+"/records", "a").problem(503, "kafka_unavailable", "password")
-	start(t, "--brokers", broker.Astray).do("POST", secured.OpenTopic+"/records", "a").problem(503, "kafka_unavailable")
+	start(t, "--brokers", broker.Astray, "--produce-timeout=2s").do("POST", secured.OpenTopic+"/records", "a").problem(504, "produce_timeout", "advertises "+broker.Nowhere)
 
 	for want, args := range map[string][]string{
 		"brokers: ok": login(secured.User, secured.Password),

@@ -119,6 +119,7 @@ func TestAReallyCompactedTopicIsReadToItsEnd(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		return raw(stored(t, topic)) == `"kept"="1" "a"="2"`
 	})
+	eventually(t, "the cache has let the old records go", func() bool { return g.get(topic+"/records").field("delivered") == "2" })
 	g.get(topic + "/stream?follow=false&events=true").shows("<ready> kept=1 a=2 <end>")
 	g.get(topic + "/records?from=" + inGap).shows("kept=1 a=2").has("more=false")
 	g.get(topic + "/records?from=0:4").shows("").has("more=false")
