@@ -102,17 +102,7 @@ func playProfiledGateway(ctx context.Context, r role) error {
 		return err
 	}
 	defer stopProfile()
-	gateway.TuneGC(&cli.Settings)
-	g, err := gateway.New(&cli.Settings, gateway.NewLogger(&cli.Settings, os.Stderr))
-	if err != nil {
-		return err
-	}
-	defer g.Close()
-	listeners, err := g.Listen()
-	if err != nil {
-		return err
-	}
-	return g.Serve(ctx, listeners)
+	return gateway.Run(ctx, &cli.Settings)
 }
 
 func startProfile(path string) (stop func(), _ error) {

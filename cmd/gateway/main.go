@@ -40,19 +40,5 @@ func run(ctx context.Context, args []string) error {
 	case "check":
 		return gateway.Check(ctx, cli.Settings, os.Stdout)
 	}
-	return serve(ctx, &cli.Settings)
-}
-
-func serve(ctx context.Context, settings *config.Settings) error {
-	gateway.TuneGC(settings)
-	g, err := gateway.New(settings, gateway.NewLogger(settings, os.Stderr))
-	if err != nil {
-		return err
-	}
-	defer g.Close()
-	listeners, err := g.Listen()
-	if err != nil {
-		return err
-	}
-	return g.Serve(ctx, listeners)
+	return gateway.Run(ctx, &cli.Settings)
 }

@@ -33,7 +33,7 @@ func (f *JSONFormat) DecodeLine(line []byte, into *record.Record) *problem.Probl
 	f.document(line, into)
 	fault, _ := f.scan.Finish()
 	if fault != nil && (line[0] == '[' || string(bytes.TrimSpace(line)) == "{") {
-		return fault.Kind.New("%s; NDJSON has one whole record on each line, so send a JSON document as application/json", fault.Detail)
+		return fault.New("%s; NDJSON has one whole record on each line, so send a JSON document as application/json", fault.Detail)
 	}
 	return fault
 }

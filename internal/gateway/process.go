@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"os"
@@ -11,6 +12,22 @@ import (
 
 	"nullgate/internal/config"
 )
+
+// Run is the whole of a process that serves: it returns when ctx has ended and
+// the gateway has drained.
+func Run(ctx context.Context, settings *config.Settings) error {
+	tuneGC(settings)
+	g, err := New(settings, NewLogger(settings, os.Stderr))
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	listeners, err := g.Listen()
+	if err != nil {
+		return err
+	}
+	return g.Serve(ctx, listeners)
+}
 
 // version is set by the linker in a release.
 var version string
@@ -50,11 +67,11 @@ func memoryBudget(s *config.Settings) int64 {
 
 // ballast is never touched, so it takes no real memory. It has the collector wait
 // for this much more garbage: much passes through a heap that is otherwise tiny.
-var ballast []byte
+var ballast []byte //nolint:unused // only its size matters
 
-// TuneGC has the collector run seldom on a small heap, and harder near the
+// tuneGC has the collector run seldom on a small heap, and harder near the
 // container's limit or the budget's. GOMEMLIMIT overrides that limit.
-func TuneGC(s *config.Settings) {
+func tuneGC(s *config.Settings) {
 	ballast = make([]byte, 24<<20)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		limit := cmp.Or(float64(containerLimit()), float64(memoryBudget(s))/budgetShare)

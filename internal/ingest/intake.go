@@ -6,11 +6,9 @@ import (
 	"errors"
 	"io"
 	"sync"
-
-	"github.com/dustin/go-humanize"
+	"time"
 
 	"nullgate/internal/memory"
-	"nullgate/internal/problem"
 )
 
 const (
@@ -19,6 +17,8 @@ const (
 )
 
 var blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+var errLongLine = errors.New("the line is over the limit")
 
 // Intake reads ahead of an upload, which can then take all the lines that have
 // arrived without waiting for more.
@@ -70,20 +70,24 @@ func (in *Intake) Close() {
 	in.lease.Release()
 }
 
-// Dry reports whether Lines would wait.
-func (in *Intake) Dry() bool { return len(in.blocks) == 0 }
-
 // Lines waits for a whole line, and returns it with those that have come since,
 // up to about limit bytes. They last until the next call. A last line needs no
 // break, but only if the text ended well: a cut-off line is never returned.
-func (in *Intake) Lines(ctx context.Context, limit int) ([]byte, error) {
+// If the wait is more than a moment, it first calls idle.
+func (in *Intake) Lines(ctx context.Context, limit int, idle func() error) ([]byte, error) {
+	moment := time.After(time.Millisecond)
 	in.text, in.given = in.text[:copy(in.text, in.text[in.given:])], 0
-	for in.given == 0 || len(in.text) < limit && !in.Dry() {
+	for in.given == 0 || len(in.text) < limit && len(in.blocks) > 0 {
 		var block []byte
 		var open bool
 		select {
 		case block, open = <-in.blocks:
 		case <-ctx.Done():
+		case <-moment:
+			if err := idle(); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -113,7 +117,7 @@ func (in *Intake) add(block []byte) error {
 	in.text = append(in.text, block...)
 	blocks.Put((*[blockBytes]byte)(block[:blockBytes]))
 	if in.given = max(in.given, wholeLines(in.text, seen)); in.given == 0 && len(in.text) > in.maxLine {
-		return problem.RecordTooLarge.New("a line may have %s", humanize.IBytes(uint64(in.maxLine)))
+		return errLongLine
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"unicode/utf8"
 
 	"nullgate/internal/codec"
@@ -76,7 +77,7 @@ func (w *Write) encodePart(ctx context.Context, choice *SchemaChoice, part strin
 	} else if err != nil {
 		return err
 	}
-	*data, *arena = wire[:len(wire):len(wire)], wire[len(wire):]
+	*data, *arena = slices.Clip(wire), wire[len(wire):]
 	return w.lease.Take(len(wire))
 }
 

@@ -7,13 +7,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"nullgate/internal/codec"
 	"nullgate/internal/problem"
 )
 
 // One batch of an upload has at most about this much.
 const (
-	batchBytes = 1 << 20
+	batchBytes = 512 << 10
 	batchLines = 8192
 )
 
@@ -67,17 +69,13 @@ func (u *Upload) Run(ctx context.Context, text *Intake) error {
 
 func (u *Upload) run(ctx context.Context, text *Intake) error {
 	for {
-		if text.Dry() { // so there is nothing better to do than to see the last batch land
-			if err := u.land(); err != nil {
-				return err
-			}
-		}
-		lines, err := text.Lines(ctx, batchBytes)
-		if errors.Is(err, io.EOF) {
+		lines, err := text.Lines(ctx, batchBytes, u.land)
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if errors.Is(err, problem.RecordTooLarge) {
-			return problem.From(err).At(codec.ByLine, u.line+1)
-		} else if err != nil {
+		case errors.Is(err, errLongLine):
+			return problem.RecordTooLarge.New("a line may have %s", humanize.IBytes(uint64(u.Service.MaxBodyBytes))).At(codec.ByLine, u.line+1)
+		case err != nil:
 			return err
 		}
 		if err := u.storeAll(ctx, lines); err != nil {

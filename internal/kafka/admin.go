@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"nullgate/internal/problem"
+	"nullgate/internal/wait"
 )
 
 // Listing is a topic in the list of all topics.
@@ -96,7 +97,7 @@ func (c *Cluster) awaitTopic(name string) (*Topic, error) {
 	for deadline := time.Now().Add(requestTimeout); ; {
 		topic, err := c.catalog.reload(name)
 		led := err == nil && !slices.ContainsFunc(topic.Partitions, func(p Partition) bool { return p.Leader < 0 })
-		if led || time.Now().After(deadline) || !pause(c.ctx, 25*time.Millisecond) {
+		if led || time.Now().After(deadline) || !wait.For(c.ctx, 25*time.Millisecond) {
 			return topic, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"nullgate/internal/kafka/dial"
+	"nullgate/internal/wait"
 )
 
 // producer is the one idempotent client that all plain writes share.
@@ -79,7 +80,7 @@ func (p *producer) renew() {
 	defer p.mu.Unlock()
 	if old := p.client; old != nil {
 		p.cluster.tasks.Go(func() {
-			pause(p.cluster.ctx, p.cluster.ProduceTimeout) // until nobody waits for it
+			wait.For(p.cluster.ctx, p.cluster.ProduceTimeout) // until nobody waits for it
 			old.Close()
 		})
 	}

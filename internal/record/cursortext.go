@@ -63,9 +63,7 @@ func (m *Memo) patch(i int, p Position) bool {
 }
 
 func (m *Memo) write(c *Cursor) {
-	positions := append(m.of.Positions[:0], c.Positions...)
-	m.of, m.offsets = *c, m.offsets[:0]
-	m.of.Positions = positions
+	m.of, m.offsets = *c.Clone(), m.offsets[:0]
 	var flags byte
 	if c.Whole {
 		flags |= flagWhole

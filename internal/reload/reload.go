@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"nullgate/internal/wait"
 )
 
 const (
@@ -60,7 +62,7 @@ func (w *Watcher) Watch(name string, load func() error, paths ...string) error {
 
 // Run polls until ctx ends. It loads one source at a time.
 func (w *Watcher) Run(ctx context.Context) {
-	for pause(ctx, pollEvery) {
+	for wait.For(ctx, pollEvery) {
 		w.mu.Lock()
 		sources := w.sources
 		w.mu.Unlock()
@@ -72,7 +74,7 @@ func (w *Watcher) Run(ctx context.Context) {
 
 func (w *Watcher) poll(ctx context.Context, s *source) {
 	found := digests(s.paths)
-	if slices.Equal(found, s.tried) || !pause(ctx, settleTime) || !slices.Equal(found, digests(s.paths)) {
+	if slices.Equal(found, s.tried) || !wait.For(ctx, settleTime) || !slices.Equal(found, digests(s.paths)) {
 		return
 	}
 	s.tried = found
@@ -98,14 +100,4 @@ func digests(paths []string) []digest {
 		}
 	}
 	return sums
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
+	"nullgate/internal/wait"
 )
 
 // retryPause spaces out fetches that bring nothing.
@@ -93,7 +94,7 @@ func (f *feed) fetchFrom(req kafka.FetchRequest) {
 // finishLater finishes fetches that failed, once a retry would not be a busy loop.
 func (f *feed) finishLater(outcomes []kafka.Chunk) {
 	if slices.ContainsFunc(outcomes, func(ch kafka.Chunk) bool { return !lasting(ch.Err) }) {
-		pause(f.hub.ctx, retryPause)
+		wait.For(f.hub.ctx, retryPause)
 	}
 	f.finish(outcomes)
 }

@@ -12,6 +12,7 @@ import (
 	"nullgate/internal/kafka"
 	"nullgate/internal/memory"
 	"nullgate/internal/record"
+	"nullgate/internal/wait"
 )
 
 // Hub holds what readers share: a feed for each topic being read, and the cache.
@@ -52,7 +53,7 @@ func NewHub(cluster *kafka.Cluster, budget *memory.Budget, cacheBytes int) *Hub 
 	h := &Hub{cluster: cluster, budget: budget, cache: newCache(cacheBytes), feeds: map[feedKey]*feed{}}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.tasks.Go(func() {
-		for pause(h.ctx, time.Second) {
+		for wait.For(h.ctx, time.Second) {
 			h.cache.expire()
 		}
 	})
@@ -124,14 +125,4 @@ func (f *feed) topic(lookup func(string) (*kafka.Topic, error)) (*kafka.Topic, e
 		return nil, kafka.Recreated(f.key.name)
 	}
 	return topic, err
-}
-
-// pause waits for d, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
+	"nullgate/internal/wait"
 )
 
 const (
@@ -95,7 +96,7 @@ func (t *tail) supervise(ctx context.Context) {
 	var pollers sync.WaitGroup
 	defer t.fetcher.Close()
 	defer pollers.Wait()
-	for ok := true; ok; ok = pause(ctx, retryPause) {
+	for ok := true; ok; ok = wait.For(ctx, retryPause) {
 		topic, err := t.feed.topic(t.feed.hub.cluster.Topic)
 		if lasting(err) {
 			t.update(func(s *tailState) bool { s.err = err; return true })
@@ -146,7 +147,7 @@ func (t *tail) poll(ctx context.Context, leader int32) {
 		asked := time.Now()
 		if chunks := t.fetcher.Fetch(ctx, req); ctx.Err() == nil && !t.publish(chunks, asked) {
 			t.recover(chunks)
-			pause(ctx, retryPause)
+			wait.For(ctx, retryPause)
 		}
 	}
 }

@@ -177,9 +177,9 @@ func (g *gw) dial(request string) net.Conn {
 	return conn
 }
 
-func (g *gw) answer(conn net.Conn, method, path string) *reply {
+func (g *gw) answer(conn net.Conn, path string) *reply {
 	g.t.Helper()
-	req, _ := http.NewRequest(method, g.url+"/v1/topics/"+path, nil)
+	req, _ := http.NewRequest("POST", g.url+"/v1/topics/"+path, nil)
 	resp, err := http.ReadResponse(bufio.NewReader(conn), req)
 	must(g.t, err)
 	return readReply(g.t, resp)
@@ -192,11 +192,11 @@ func head(method, path string, length int) string {
 func TestASlowOrCutBodyWritesNothing(t *testing.T) {
 	g, topic := start(t, "--stall-timeout=500ms"), newTopic(t, 1)
 	path := topic + "/records"
-	g.answer(g.dial(head("POST", path, 100)+"a\nb\n"), "POST", path).problem(408, "body_timeout")
+	g.answer(g.dial(head("POST", path, 100)+"a\nb\n"), path).problem(408, "body_timeout")
 
 	cut := g.dial(head("POST", path, 100) + "a\nb\n")
 	must(t, cut.(*net.TCPConn).CloseWrite())
-	g.answer(cut, "POST", path).problem(400, "invalid_body", "cut off")
+	g.answer(cut, path).problem(400, "invalid_body", "cut off")
 
 	trickle := g.dial(head("POST", path, 100_000))
 	go func() {
@@ -204,7 +204,7 @@ func TestASlowOrCutBodyWritesNothing(t *testing.T) {
 			_, err = io.WriteString(trickle, "a\n")
 		}
 	}()
-	g.answer(trickle, "POST", path).problem(408, "body_timeout")
+	g.answer(trickle, path).problem(408, "body_timeout")
 	holds(t, topic, "")
 }
 
@@ -213,7 +213,7 @@ func TestAClientThatReadsOnlyAfterSendingGetsItsProblem(t *testing.T) {
 	body := "a\t1\nbad\n" + strings.Repeat("k\tv\n", 5<<20)
 	for route, code := range map[string]string{"/records?": "body_too_large", "/stream?": "invalid_record"} {
 		path := topic + route + keyed
-		equal(t, route, g.answer(g.dial(head("POST", path, len(body))+body), "POST", path).field("code"), code)
+		equal(t, route, g.answer(g.dial(head("POST", path, len(body))+body), path).field("code"), code)
 	}
 	holds(t, topic, `"a"="1"`)
 }
@@ -240,7 +240,7 @@ func TestOverloadIsA503BeforeAnythingIsWritten(t *testing.T) {
 
 	_, err := io.WriteString(hog, "\n")
 	must(t, err)
-	g.answer(hog, "POST", topic+"/records").is(200)
+	g.answer(hog, topic+"/records").is(200)
 	g.do("POST", topic+"/records", body+body, asText).problem(413, "body_too_large", "--memory-budget")
 }
 

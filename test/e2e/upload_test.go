@@ -91,7 +91,7 @@ func TestABrokenUploadStoresNoCutLine(t *testing.T) {
 	path := topic + "/stream?" + keyed
 	conn := g.dial(head("POST", path, len(body)) + body[:10])
 	must(t, conn.(*net.TCPConn).CloseWrite())
-	acked, err := strconv.Atoi(g.answer(conn, "POST", path).problem(400, "invalid_body", "cut off").field("acked_bytes"))
+	acked, err := strconv.Atoi(g.answer(conn, path).problem(400, "invalid_body", "cut off").field("acked_bytes"))
 	must(t, err)
 	g.do("POST", path, body[acked:]).is(200)
 	holds(t, topic, `"a"="1" "b"="NULLABLE"`)

@@ -1,0 +1,17 @@
+// Package wait is a sleep that a context can end.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// For waits for d, and reports false if ctx ended first.
+func For(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
