@@ -761,7 +761,7 @@ components:
         - type: object
           required: [event]
           properties:
-            event: {type: string, enum: [ready, checkpoint, synced, reset, end, failure]}
+            event: {type: string, enum: [ready, checkpoint, synced, reset, rebalanced, end, failure]}
             cursor: {type: string, description: "Absent on a group's stream, and until a snapshot is whole."}
             ack: {type: string}
             problem: {$ref: "#/components/schemas/Problem"}

@@ -22,6 +22,7 @@ const (
 	Checkpoint = "checkpoint"
 	Synced     = "synced"
 	Reset      = "reset"
+	Rebalanced = "rebalanced"
 	End        = "end"
 	Failure    = "failure"
 )

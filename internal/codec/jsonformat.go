@@ -190,6 +190,8 @@ func (f *JSONFormat) field(name []byte, r *record.Record) fieldSet {
 	case "value_schema_id":
 		decoded(r).Value.SchemaID = f.schemaID("value", f.ValueSchema)
 		return hasValueSchema
+	case "event":
+		s.Fail(`this is an "event", as in a stream that failed or has events=true, and not a record; for a file of plain events, add envelope=false`)
 	case "topic", "offset", "ack", "key_error", "value_error":
 		s.Text()
 	default:

@@ -163,8 +163,9 @@ func missing(name string, separator, text []byte) *problem.Problem {
 // lines, or returns "". optionsGiven says that the caller set a line option.
 func (f *LineFormat) Ambiguity(text []byte, optionsGiven bool) string {
 	if start := bytes.TrimLeft(text, jsonSpace); !optionsGiven && len(start) > 0 && strings.IndexByte("{[", start[0]) >= 0 {
-		return "the body looks like JSON but has no Content-Type. For JSON records use: curl --json @FILE URL. " +
-			"To store each line as a value use: curl -H 'Content-Type: text/plain' --data-binary @FILE URL"
+		return "the body looks like JSON but has no Content-Type. For a JSON document use: curl --json @FILE URL. " +
+			"For one record on each line use: curl -H 'Content-Type: application/x-ndjson' --data-binary @FILE URL. " +
+			"To store each line as a value, make that type text/plain"
 	}
 	var r record.Record
 	if f.ParseKey && !bytes.ContainsAny(text, "\r\n") && f.DecodeLine(text, &r) == nil &&

@@ -225,7 +225,7 @@ func (s *Scanner) Finish() (fault *problem.Problem, line int) {
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
 	hint := ""
 	if strings.HasSuffix(syntax.Error(), "after top-level value") {
-		hint = "; put several records in an array, or one on each line as application/x-ndjson"
+		hint = "; put several records in an array, or one on each line as application/x-ndjson, sent by curl --data-binary and not -d"
 	}
 	return problem.InvalidBody.New("the JSON is not valid at column %d: %v%s", column, syntax, hint), 1 + bytes.Count(before, []byte("\n"))
 }

@@ -84,6 +84,10 @@ func (s *Settings) CreatesTopics() bool {
 	return *s.CreateTopics
 }
 
+// WriteTimeout is how long a caller may take nothing of a reply. HTTP/2 enforces
+// a deadline between writes too, so it must outlast a heartbeat.
+func (s *Settings) WriteTimeout() time.Duration { return s.StallTimeout + s.Heartbeat }
+
 // OnLoopback reports whether only this machine can reach the API.
 func (s *Settings) OnLoopback() bool { return IsLoopback(s.Listen) }
 

@@ -50,9 +50,16 @@ func (g *Gateway) checkTopics(out io.Writer) error {
 		return fmt.Errorf("brokers: %w", err)
 	}
 	fmt.Fprintf(out, "brokers: ok, with %d topics in sight\n", len(topics))
+	named := g.policy.Topics()
 	for _, rule := range g.Settings.Topics {
-		if _, err := g.Cluster.Bounds(rule.Name); errors.Is(err, problem.KafkaDenied) {
-			return fmt.Errorf("topic %s: %w", rule.Name, err)
+		named = append(named, rule.Name)
+	}
+	for _, name := range named {
+		switch _, err := g.Cluster.Bounds(name); {
+		case errors.Is(err, problem.KafkaDenied):
+			return fmt.Errorf("topic %s: %w", name, err)
+		case errors.Is(err, problem.TopicNotFound):
+			fmt.Fprintf(out, "warning: the settings name topic %s, which does not exist; if it is misspelt, the one you meant goes without them\n", name)
 		}
 	}
 	return nil

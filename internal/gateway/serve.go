@@ -14,7 +14,7 @@ type Listeners struct{ API, Ops net.Listener }
 
 // Listen opens the ports.
 func (g *Gateway) Listen() (l Listeners, err error) {
-	api := net.ListenConfig{Control: limitUnsent}
+	api := net.ListenConfig{Control: limitUnsent(g.Settings.WriteTimeout())}
 	api.SetMultipathTCP(false) // whose sockets do not pass the cap on
 	if l.API, err = api.Listen(context.Background(), "tcp", g.Settings.Listen); err != nil {
 		return l, fmt.Errorf("--listen: %w", err)
@@ -64,8 +64,10 @@ func (g *Gateway) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler: handler,
 		// The handlers move this on as a body arrives, and set the deadlines of replies.
-		ReadTimeout:    g.Settings.StallTimeout,
-		IdleTimeout:    2 * time.Minute,
+		ReadTimeout: g.Settings.StallTimeout,
+		IdleTimeout: 2 * time.Minute,
+		// A stream's own deadline cannot cut through a connection that is blocked as a whole.
+		HTTP2:          &http.HTTP2Config{WriteByteTimeout: g.Settings.WriteTimeout()},
 		MaxHeaderBytes: 64 << 10,
 		ErrorLog:       slog.NewLogLogger(g.Log.Handler(), slog.LevelWarn),
 	}

@@ -1,8 +1,11 @@
-//go:build !linux && !darwin
+//go:build !linux
 
 package gateway
 
-import "syscall"
+import (
+	"syscall"
+	"time"
+)
 
-// limitUnsent does nothing where sockets have no such cap.
-func limitUnsent(_, _ string, _ syscall.RawConn) error { return nil }
+// limitUnsent leaves sockets as they are, outside Linux.
+func limitUnsent(time.Duration) func(_, _ string, _ syscall.RawConn) error { return nil }

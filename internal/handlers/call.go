@@ -122,6 +122,9 @@ func (c *call) pathValue(name string) string {
 	return value
 }
 
+// streamCost is what an idle stream takes: its goroutines, buffers and state.
+const streamCost = 32 << 10
+
 // hold makes the call a long one. It counts as an open stream, and its context
 // ends, with a problem as the cause, when era does or the caller loses its right.
 func (c *call) hold(ctx, era context.Context) (_ context.Context, release func(), _ error) {
@@ -130,6 +133,11 @@ func (c *call) hold(ctx, era context.Context) (_ context.Context, release func()
 	}
 	closeStream, err := c.caller.OpenStream()
 	if err != nil {
+		return nil, nil, err
+	}
+	lease := c.server.Budget.Lease()
+	if err := lease.Take(streamCost); err != nil {
+		closeStream()
 		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -142,6 +150,7 @@ func (c *call) hold(ctx, era context.Context) (_ context.Context, release func()
 		unwatch()
 		leaveEra()
 		cancel(nil)
+		lease.Release()
 		closeStream()
 	}, nil
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"nullgate/internal/codec"
-	"nullgate/internal/ingest"
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
 	"nullgate/internal/tombstone"
@@ -32,22 +31,20 @@ func (c *call) pathKey() []byte {
 	return key
 }
 
-func (s *Server) putKey(c *call) error { return c.writeKey(c.readBytes) }
-func (s *Server) deleteKey(c *call) error {
-	return c.writeKey(func(*ingest.Write) ([]byte, error) { return nil, nil })
-}
-
-func (c *call) writeKey(value func(*ingest.Write) ([]byte, error)) error {
-	key := c.pathKey()
-	w, err := c.beginWrite(c.writeOptions())
+// writeKey serves PUT and DELETE.
+func (s *Server) writeKey(c *call) error {
+	key, options, deleting := c.pathKey(), c.writeOptions(), c.r.Method == http.MethodDelete
+	options.MustExist = deleting // or a misspelt topic would look like a delete that worked
+	w, err := c.beginWrite(options)
 	if err != nil {
 		return err
 	}
 	defer w.Close()
 	r := w.Begin(0)
-	r.Key = key
-	if r.Value, err = value(w); err != nil {
-		return err
+	if r.Key = key; !deleting {
+		if r.Value, err = c.readBytes(w); err != nil {
+			return err
+		}
 	}
 	if err := w.Commit(nil); err != nil {
 		return err

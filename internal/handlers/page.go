@@ -43,7 +43,7 @@ func (s *Server) page(c *call) error {
 		if err := lease.Take(3 * len(p)); err != nil { // the slice's spare room, and the reply
 			return err
 		}
-		if records = append(records, p...); len(records) >= maxPageBytes || time.Since(c.started) >= maxPageTime {
+		if records = append(records, p...); int64(len(records)) >= min(maxPageBytes, s.Budget.Limit()/16) || time.Since(c.started) >= maxPageTime {
 			return stream.ErrEnough
 		}
 		return nil

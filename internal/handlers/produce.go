@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +69,8 @@ func (c *call) input(options *ingest.Options) (in input, err error) {
 	return in, in.lines.Validate()
 }
 
+var readParameters = regexp.MustCompile(`^(from|last|follow|limit|partitions|format|events|tombstones|group|filter|header|key\.prefix)=[^\n]*$`)
+
 // lineDecoder returns the decoder of the body's lines. The start of the body is
 // enough to tell whether an untyped one is ambiguous.
 func (in *input) lineDecoder(text []byte) (codec.LineDecoder, error) {
@@ -77,6 +80,9 @@ func (in *input) lineDecoder(text []byte) (codec.LineDecoder, error) {
 	if in.syntax == untyped {
 		if reason := in.lines.Ambiguity(text, in.lineOptions); reason != "" {
 			return nil, problem.AmbiguousBody.New("%s", reason)
+		}
+		if !in.lineOptions && readParameters.Match(text) {
+			return nil, problem.AmbiguousBody.New("the body looks like the parameters of a read, which curl -d posts unless you add -G. To store it, add -H 'Content-Type: text/plain'")
 		}
 	}
 	return new(in.lines), nil

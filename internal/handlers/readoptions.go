@@ -148,7 +148,7 @@ func (c *call) encoder(v *view, events bool) (codec.Encoder, []string) {
 	case format != "lines":
 		return codec.NDJSON{JSON: c.recordJSON(v), Events: events}, typeNDJSON
 	case events || c.group != "":
-		q.fail(problem.InvalidParameter.New("format=lines has no room for events or ack tokens; use ndjson or sse"))
+		q.fail(problem.InvalidParameter.New("format=lines has no room for the events that this stream needs; use ndjson or sse"))
 	case v.key == codec.Base64 || v.value == codec.Base64:
 		q.fail(problem.InvalidParameter.New("format=lines prints bytes as they are; for base64, use ndjson"))
 	}

@@ -56,16 +56,13 @@ var errLeft = errors.New("the caller stopped reading")
 
 // send writes part of a long reply. A caller who stops reading is cut off.
 func (c *call) send(p []byte, flush bool) error {
-	settings := c.server.Settings
+	c.extendWriteDeadline() // also for a heartbeat with nothing to write
 	for piece := range slices.Chunk(p, writePiece) {
-		// HTTP/2 enforces the deadline between writes too, so it must outlast a heartbeat.
-		// Moving it costs as much as a small write, so it is moved only now and then.
-		if age := time.Since(c.started); c.deadlineSet == 0 || age-c.deadlineSet > settings.StallTimeout/8 {
-			c.deadlineSet = age
-			_ = c.control.SetWriteDeadline(c.started.Add(age + settings.StallTimeout + settings.Heartbeat))
-		}
 		if _, err := c.Write(piece); err != nil {
 			return fmt.Errorf("%w: %w", errLeft, err)
+		}
+		if len(p) > writePiece {
+			c.extendWriteDeadline()
 		}
 	}
 	if flush {
@@ -74,6 +71,21 @@ func (c *call) send(p []byte, flush bool) error {
 		}
 	}
 	return nil
+}
+
+// extendWriteDeadline does so only now and then: it costs as much as a small write.
+func (c *call) extendWriteDeadline() {
+	settings := c.server.Settings
+	if age := time.Since(c.started); c.deadlineSet == 0 || age-c.deadlineSet > settings.StallTimeout/8 {
+		c.deadlineSet = age
+		_ = c.control.SetWriteDeadline(c.started.Add(age + settings.WriteTimeout()))
+	}
+}
+
+// liftWriteDeadline is for a reply that may now be silent for any time.
+func (c *call) liftWriteDeadline() {
+	c.deadlineSet = 0
+	_ = c.control.SetWriteDeadline(time.Time{})
 }
 
 // beginStream sends the headers of a reply that arrives bit by bit.

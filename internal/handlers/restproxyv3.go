@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"nullgate/internal/ingest"
-	"nullgate/internal/memory"
 	"nullgate/internal/problem"
 	"nullgate/internal/restproxy"
 )
@@ -113,7 +112,7 @@ func (c *call) streamV3(options ingest.Options, text io.Reader) error {
 			return err
 		}
 		defer content.Close()
-		text = &pacedReader{content, func(n int) error { return c.caller.PaceBytes(ctx, n) }}
+		text = content
 	}
 	sent := make(chan *v3Record, v3Ahead)
 	go c.sendAllV3(ctx, options, text, sent)
@@ -123,10 +122,14 @@ func (c *call) streamV3(options ingest.Options, text io.Reader) error {
 
 func (c *call) sendAllV3(ctx context.Context, options ingest.Options, text io.Reader, sent chan<- *v3Record) {
 	defer close(sent)
-	objects := newObjectReader(text, c.server.Budget.Lease(), int64(c.server.Settings.MaxBodyBytes))
-	defer objects.lease.Release()
+	lease := c.server.Budget.Lease()
+	defer lease.Release()
+	objects := restproxy.NewSplitter(text, &lease, int64(c.server.Settings.MaxBodyBytes))
 	for index := 0; ; index++ {
-		object, err := objects.next()
+		object, err := objects.Next()
+		if err == nil && c.body.endless {
+			err = c.caller.PaceBytes(ctx, len(object))
+		}
 		switch {
 		case ctx.Err() != nil:
 			sent <- &v3Record{err: context.Cause(ctx)}
@@ -171,49 +174,36 @@ func (c *call) reportV3(report any, err error, flush bool) {
 	}
 	line, _ := json.Marshal(report)
 	_ = c.send(append(line, '\r', '\n'), flush) // a caller who has left ends the body too
-}
-
-// objectReader cuts a stream into JSON values of a bounded size.
-type objectReader struct {
-	*json.Decoder
-	lease         memory.Lease
-	read, largest int64
-}
-
-func newObjectReader(text io.Reader, lease memory.Lease, limit int64) *objectReader {
-	o := &objectReader{lease: lease}
-	o.Decoder = json.NewDecoder(&pacedReader{text, func(n int) error {
-		o.read += int64(n)
-		size := o.read - o.InputOffset()
-		if size > limit {
-			return problem.RecordTooLarge.New("a record may have %d bytes of JSON", limit)
-		}
-		growth := max(size-o.largest, 0)
-		o.largest += growth
-		return o.lease.Take(3 * int(growth)) // the decoder's buffer, with its spare room, and a copy
-	}})
-	return o
-}
-
-func (o *objectReader) next() ([]byte, error) {
-	var object json.RawMessage
-	err := o.Decode(&object)
-	if _, told := errors.AsType[*problem.Problem](err); err != nil && !told && !errors.Is(err, io.EOF) {
-		return nil, problem.InvalidBody.New("the JSON is not valid after byte %d: %v", o.InputOffset(), err)
+	if flush {
+		c.liftWriteDeadline()
 	}
-	return object, err
 }
 
-// pacedReader has each read approved by its size.
-type pacedReader struct {
-	io.Reader
-	approve func(n int) error
-}
-
-func (p *pacedReader) Read(buffer []byte) (int, error) {
-	n, err := p.Reader.Read(buffer)
-	if refusal := p.approve(n); refusal != nil {
-		return 0, refusal
+func (s *Server) listClustersV3(c *call) error {
+	cluster, err := c.clusterV3()
+	if err != nil {
+		return err
 	}
-	return n, err
+	return c.replyJSON(http.StatusOK, map[string]any{
+		"kind": "KafkaClusterList", "metadata": map[string]any{"self": "/v3/clusters", "next": nil}, "data": []any{cluster},
+	})
+}
+
+func (s *Server) describeClusterV3(c *call) error {
+	cluster, err := c.clusterV3()
+	if err != nil {
+		return err
+	}
+	return c.replyJSON(http.StatusOK, cluster)
+}
+
+func (c *call) clusterV3() (map[string]any, error) {
+	if err := c.query.done(); err != nil {
+		return nil, err
+	}
+	id, err := c.server.Cluster.ID()
+	return map[string]any{
+		"kind": "KafkaCluster", "cluster_id": id,
+		"metadata": map[string]any{"self": "/v3/clusters/" + id, "resource_name": "crn:///kafka=" + id},
+	}, err
 }

@@ -39,8 +39,8 @@ func (s *Server) apiRoutes() []route {
 	return []route{
 		{"POST", topicPath + "/records", mayWrite, s.produce},
 		{"POST", topicPath + "/stream", mayWrite, s.upload},
-		{"PUT", keyPath, may(auth.Produce), s.putKey},
-		{"DELETE", keyPath, may(auth.Delete), s.deleteKey},
+		{"PUT", keyPath, may(auth.Produce), s.writeKey},
+		{"DELETE", keyPath, may(auth.Delete), s.writeKey},
 
 		{"GET", topicPath + "/stream", mayRead, s.stream},
 		{"GET", topicPath + "/records", may(auth.Consume), s.page},

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"nullgate/internal/codec"
+	"nullgate/internal/embedded"
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
 	"nullgate/internal/tombstone"
@@ -135,6 +136,9 @@ func (c *call) topicSpec() (spec kafka.TopicSpec, _ error) {
 		default:
 			return spec, problem.InvalidBody.New("config %.100q must be a string, a number or a boolean", name)
 		}
+	}
+	if c.server.Settings.UsesEmbedded() {
+		return spec, embedded.CheckTopicConfig(spec.Config)
 	}
 	return spec, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"nullgate/internal/codec"
@@ -87,7 +88,18 @@ func (c *call) holdUpload() (context.Context, func(), error) {
 
 // interruptReads makes reads of the body fail when ctx ends, until stop is called.
 func (c *call) interruptReads(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, func() { _ = c.control.SetReadDeadline(time.Now()) })
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(done)
+		_ = c.control.SetReadDeadline(time.Now())
+	})
+	return sync.OnceValue(func() bool {
+		stopped := cancel()
+		if !stopped {
+			<-done // the connection must not be touched after the handler has returned
+		}
+		return stopped
+	})
 }
 
 // skipMark reads past a byte-order mark. It waits for more than one byte only

@@ -45,7 +45,7 @@ func (w *Write) spread() error {
 		if len(w.placed)+partitions > max(w.MaxRecords, partitions) {
 			return problem.TooManyRecords.New("with a copy of each tombstone in %d partitions, the request is over the limit of %d records; split it, or POST it to /stream", partitions, w.MaxRecords).At(w.Unit, r.Place)
 		}
-		if err := w.lease.Take(partitions * codec.RecordCost); err != nil {
+		if err := w.lease.Take(partitions * (codec.RecordCost + r.Size())); err != nil {
 			return err
 		}
 		w.placed = slices.Grow(w.placed, partitions)

@@ -39,6 +39,8 @@ type Options struct {
 	Placement   Placement
 	Partitioner kafka.Partitioner
 	Atomic      bool
+	// MustExist keeps the write from creating its topic.
+	MustExist bool
 	// KeySchema and ValueSchema, if set, encode that part, which must be JSON.
 	KeySchema, ValueSchema *SchemaChoice
 	// Trace is added to the headers of records that do not have its first key.
@@ -71,7 +73,7 @@ const (
 // Begin returns an empty Write, which must be closed. A missing topic is
 // refused here, before a body is read.
 func (s *Service) Begin(options Options) (*Write, error) {
-	topic, err := s.lookUp(options.Topic)
+	topic, err := s.lookUp(&options)
 	if err != nil {
 		return nil, err
 	}
@@ -81,10 +83,10 @@ func (s *Service) Begin(options Options) (*Write, error) {
 	return w, nil
 }
 
-func (s *Service) lookUp(name string) (*kafka.Topic, error) {
-	topic, err := s.Cluster.Topic(name)
-	if err != nil && s.CreateTopics && errors.Is(err, problem.TopicNotFound) {
-		return kafka.Planned(name), nil
+func (s *Service) lookUp(options *Options) (*kafka.Topic, error) {
+	topic, err := s.Cluster.Topic(options.Topic)
+	if err != nil && s.CreateTopics && !options.MustExist && errors.Is(err, problem.TopicNotFound) {
+		return kafka.Planned(options.Topic), nil
 	}
 	return topic, err
 }
@@ -237,7 +239,7 @@ func (w *Write) sendBehind(ahead *Write) bool {
 func (w *Write) Wait() error {
 	err := w.outcome()
 	if errors.Is(err, kafka.ErrTopicChanged) { // what was known of the topic was a moment old
-		if w.topic, err = w.service.lookUp(w.Topic); err != nil {
+		if w.topic, err = w.service.lookUp(&w.Options); err != nil {
 			return err
 		}
 		if err := w.place(); err != nil {

@@ -15,17 +15,19 @@ const (
 // convoy batches small writes in step with the load. With nothing in the air a
 // write leaves at once, so a lone caller never lingers. Otherwise it waits for
 // those ahead to land, and leaves with all that have come meanwhile: one request
-// to a broker then serves many callers.
+// to a broker then serves many callers. Flights leave in the order they joined.
 type convoy struct {
 	mu      sync.Mutex
 	aloft   int
 	waiting []*Flight
 	timer   *time.Timer
+	// departing is set while one goroutine hands flights to the client.
+	departing bool
 }
 
 func (c *convoy) join(f *Flight) {
 	c.mu.Lock()
-	if c.aloft == 0 {
+	if c.aloft == 0 && len(c.waiting) == 0 && !c.departing {
 		c.aloft++
 		c.mu.Unlock()
 		f.takeOff()
@@ -52,11 +54,22 @@ func (c *convoy) landed() {
 
 func (c *convoy) depart() {
 	c.mu.Lock()
-	flights := c.waiting
-	c.waiting, c.aloft = make([]*Flight, 0, len(flights)), c.aloft+len(flights)
-	c.timer.Stop()
-	c.mu.Unlock()
-	for _, f := range flights {
-		f.takeOff()
+	defer c.mu.Unlock()
+	if c.departing {
+		return
+	}
+	c.departing = true
+	for due := true; due; due = c.aloft == 0 && len(c.waiting) > 0 {
+		flights := c.waiting
+		c.waiting, c.aloft = make([]*Flight, 0, len(flights)), c.aloft+len(flights)
+		c.timer.Stop()
+		c.mu.Unlock()
+		for _, f := range flights {
+			f.takeOff()
+		}
+		c.mu.Lock()
+	}
+	if c.departing = false; len(c.waiting) > 0 { // their timer may have fired meanwhile
+		c.timer.Reset(convoyWait)
 	}
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,10 +13,6 @@ import (
 	"nullgate/internal/problem"
 	"nullgate/internal/record"
 )
-
-// maxInflation stops the decoding of one reply once its batches have grown to
-// this many bytes, however well they were compressed.
-const maxInflation = 8 << 20
 
 // Chunk is all the committed records of a partition from From up to Next. Next
 // also passes transaction markers and the gaps that compaction leaves, so a
@@ -115,7 +109,7 @@ func (f *Fetcher) decode(topic *Topic, reply *kmsg.FetchResponseTopicPartition, 
 	defer slab.recycle()
 	parsed, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		Offset: from.Offset, IsolationLevel: kgo.ReadCommitted(), Topic: topic.Name, Partition: from.Partition, Pools: []kgo.Pool{slab},
-	}, reply, inflater, nil)
+	}, reply, inflater, func(kgo.FetchBatchMetrics) { inflater.total += slab.weigh() })
 	if next == from.Offset {
 		if parsed.Err != nil && !errors.Is(parsed.Err, errInflated) {
 			return problem.UnreadableBatch.New("the batch at partition %d, offset %d cannot be read: %v; start past it with from=PARTITION:OFFSET", from.Partition, from.Offset, parsed.Err)
@@ -128,12 +122,11 @@ func (f *Fetcher) decode(topic *Topic, reply *kmsg.FetchResponseTopicPartition, 
 	}
 	chunk.Next.Offset, chunk.Next.Epoch = next, last
 	chunk.Records = make([]record.Record, len(parsed.Records))
-	chunk.Size = len(reply.RecordBatches) + inflater.total - inflatedBefore + len(parsed.Records)*int(unsafe.Sizeof(record.Record{}))
+	chunk.Size = len(reply.RecordBatches) + inflater.total - inflatedBefore
 	for i, in := range parsed.Records {
 		r := &chunk.Records[i]
 		r.Key, r.Value, r.Headers, r.Timestamp = in.Key, in.Value, in.Headers, in.Timestamp.UnixMilli()
 		r.Partition, r.Offset, r.Epoch = in.Partition, in.Offset, in.LeaderEpoch
-		chunk.Size += len(in.Headers) * int(unsafe.Sizeof(record.Header{}))
 	}
 	return nil
 }
@@ -152,43 +145,4 @@ func batchEpochs(batches []byte, next int64) (first, last int32) {
 		}
 	}
 	return first, last
-}
-
-var errInflated = errors.New("enough for one fetch")
-
-// inflater is a decompressor that stops at maxInflation.
-type inflater struct {
-	kgo.Decompressor
-	total int
-}
-
-func (d *inflater) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if d.total >= maxInflation {
-		return nil, errInflated
-	}
-	out, err := d.Decompressor.Decompress(src, codec)
-	d.total += len(out)
-	return out, err
-}
-
-// slab lends the client its records, which live only until they are copied into a chunk.
-type slab struct{ records []kgo.Record }
-
-var slabs = sync.Pool{New: func() any { return new(slab) }}
-
-func (s *slab) GetRecords(n int) []kgo.Record {
-	used := len(s.records)
-	if used+n > cap(s.records) {
-		s.records, used = make([]kgo.Record, 0, 2*cap(s.records)+n), 0
-	}
-	s.records = s.records[:used+n]
-	return s.records[used : used+n : used+n]
-}
-
-func (*slab) PutRecords([]kgo.Record) {}
-
-func (s *slab) recycle() {
-	clear(s.records)
-	s.records = s.records[:0]
-	slabs.Put(s)
 }

@@ -119,10 +119,13 @@ func (f *Flight) await() bool {
 	if f.aloft {
 		select {
 		case <-f.done:
-			f.aloft = false
 		case <-f.timer.C:
-			return false
+			if len(f.done) == 0 { // else it landed in time, and only the waiter is late
+				return false
+			}
+			<-f.done
 		}
+		f.aloft = false
 	}
 	f.timer.Stop()
 	return f.failure == nil

@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -95,15 +97,18 @@ func (c *Cluster) Verify(b *Bounds, cursor *record.Cursor) error {
 	if cursor.TopicID != b.Topic.ID {
 		return Recreated(b.Topic.Name)
 	}
-	var checks errgroup.Group
+	written := sync.OnceValues(func() ([]record.Position, error) { return c.listOffsets(b.Topic, listLatest, uncommitted) })
+	checks, sound := errgroup.WithContext(context.Background())
 	checks.SetLimit(8)
 	for _, p := range cursor.Positions {
-		checks.Go(func() error { return c.verify(b, p) })
+		if sound.Err() == nil {
+			checks.Go(func() error { return c.verify(b, p, written) })
+		}
 	}
 	return checks.Wait()
 }
 
-func (c *Cluster) verify(b *Bounds, p record.Position) error {
+func (c *Cluster) verify(b *Bounds, p record.Position, listWritten func() ([]record.Position, error)) error {
 	if int(p.Partition) >= len(b.Ends) {
 		return gone(p, "the topic has no such partition")
 	}
@@ -112,7 +117,7 @@ func (c *Cluster) verify(b *Bounds, p record.Position) error {
 	}
 	if p.Offset > b.Ends[p.Partition].Offset {
 		// An open transaction holds the end back behind offsets that are real.
-		written, err := c.listOffsets(b.Topic, listLatest, uncommitted)
+		written, err := listWritten()
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
-
-	"github.com/go-faster/jx"
+	"unicode/utf8"
 )
 
 // reserialize returns valid JSON as REST Proxy stores it: parsed and written out
@@ -85,21 +84,31 @@ func plainDecimal(number []byte) bool {
 		number[len(number)-1] != '0' && bytes.IndexByte(number, 'e') < 0 && bytes.IndexByte(number, 'E') < 0
 }
 
-// appendString escapes only what must be, and characters beyond 16 bits.
+// appendString escapes only what must be, and surrogates, whether paired or not.
 func appendString(dst, quoted []byte) []byte {
-	text, _ := jx.DecodeBytes(quoted).Str()
+	const letters, meanings = `"\btnfr`, "\"\\\b\t\n\f\r"
 	dst = append(dst, '"')
-	for _, c := range text {
-		switch i := strings.IndexRune("\"\\\b\t\n\f\r", c); {
+	for rest := quoted[1 : len(quoted)-1]; len(rest) > 0; {
+		c, size := utf8.DecodeRune(rest)
+		if c == '\\' {
+			if c, size = rune(rest[1]), 2; c == 'u' {
+				unit, _ := strconv.ParseUint(string(rest[2:6]), 16, 16)
+				c, size = rune(unit), 6
+			} else if c != '/' {
+				c = rune(meanings[strings.IndexRune(letters, c)])
+			}
+		}
+		rest = rest[size:]
+		switch i := strings.IndexRune(meanings, c); {
 		case i >= 0:
-			dst = append(dst, '\\', `"\btnfr`[i])
-		case c < ' ':
+			dst = append(dst, '\\', letters[i])
+		case c < ' ' || utf16.IsSurrogate(c):
 			dst = fmt.Appendf(dst, `\u%04X`, c)
 		case c > math.MaxUint16:
 			high, low := utf16.EncodeRune(c)
 			dst = fmt.Appendf(dst, `\u%04X\u%04X`, high, low)
 		default:
-			dst = append(dst, string(c)...)
+			dst = utf8.AppendRune(dst, c)
 		}
 	}
 	return append(dst, '"')

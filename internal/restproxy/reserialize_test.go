@@ -3,6 +3,7 @@ package restproxy
 import "testing"
 
 var jacksonForms = map[string]string{
+	`"a\ud800b\\u\t\b\f\r"`:          `"a\uD800b\\u\t\b\f\r"`,
 	`"a b"`:                          `"a b"`,
 	`{ "a" : [1, true , null] }`:     `{"a":[1,true,null]}`,
 	`"\u00e9\/\u0041\u001f\u000a\""`: `"é/A\u001F\n\""`,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"nullgate/internal/codec"
 	"nullgate/internal/kafka"
 	"nullgate/internal/memory"
 	"nullgate/internal/problem"
@@ -63,8 +64,12 @@ func (h *Hub) Join(ctx context.Context, bounds *kafka.Bounds, group string, star
 
 // Next implements Source.
 func (g *Group) Next() (Batch, error) {
+	before := g.reader
 	if err := g.reassign(); err != nil {
 		return Batch{}, err
+	}
+	if g.reader != before { // a worker may skip to here, since the records before it come again
+		return Batch{Event: codec.Rebalanced}, nil
 	}
 	if g.assignment == nil {
 		return Batch{Wait: true, Idle: true}, nil

@@ -97,7 +97,9 @@ func (p *Pump) Run(ctx context.Context) error {
 	default:
 		p.event(codec.Failure, failure)
 	}
-	_ = p.write(true) // the failure matters more
+	if refusal, ok := errors.AsType[*problem.Problem](p.write(true)); ok {
+		return refusal // the failure's cursors would pass the records that were refused
+	}
 	return err
 }
 

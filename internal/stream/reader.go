@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"container/list"
 	"io"
 	"sync/atomic"
@@ -9,17 +8,6 @@ import (
 
 	"nullgate/internal/kafka"
 	"nullgate/internal/record"
-)
-
-const (
-	// A reader's fetches start small, for pages and key reads, and then grow.
-	firstFetchBytes = 128 << 10
-	fullFetchBytes  = 512 << 10
-	// aheadBytes is how much may be at hand, decoded, before a reader stops reading ahead.
-	aheadBytes = 3 << 20
-	// patience is how long a read with an end waits for a broker that is away.
-	// One that follows waits for as long as its caller does.
-	patience = 15 * time.Second
 )
 
 // Reader is a Source of a topic's log. It owns nothing but its positions: it
@@ -113,13 +101,13 @@ func (r *Reader) Next() (Batch, error) {
 	for range r.lanes {
 		if records := r.take(); len(records) > 0 {
 			if missing {
-				r.refill(false)
+				r.readAhead()
 			}
 			return Batch{Records: records, Judge: asLog}, nil
 		}
 		if r.behind(r.turn) {
 			if err := r.fetchFailure(); err != nil {
-				return Batch{}, err
+				return Batch{}, r.passRetention(err)
 			}
 			missing = true
 		}
@@ -127,7 +115,7 @@ func (r *Reader) Next() (Batch, error) {
 	}
 	switch {
 	case missing:
-		r.refill(true)
+		r.demand()
 		return Batch{Wait: true}, nil
 	case r.tail == nil:
 		return Batch{}, io.EOF
@@ -178,70 +166,10 @@ func (r *Reader) take() []record.Record {
 			continue
 		}
 		if !begun && r.fetchBytes == fullFetchBytes && ch.Size > firstFetchBytes/4 {
-			r.refill(false)
+			r.readAhead()
 		}
 		r.last = records[len(records)-1].Offset
 		return records
-	}
-	return nil
-}
-
-// refill fetches what the reader will want next, unless enough is at hand.
-// Starved says that Next found nothing.
-func (r *Reader) refill(starved bool) {
-	var wanted []record.Position
-	var lanes []*lane
-	var atHand int
-	for n := range r.lanes { // the lane being read comes last
-		i := (r.turn + 1 + n) % len(r.lanes)
-		at, l := r.cursor.Positions[i], &r.lanes[i]
-		if !r.behind(i) {
-			continue
-		}
-		if ch, _ := r.find(at); ch != nil {
-			if starved { // it has come in the meantime
-				r.wake.send()
-				return
-			}
-			if at = ch.Next; i != r.turn {
-				atHand += ch.Size
-				continue
-			}
-			if next, _ := r.find(at); next != nil || at.Offset >= l.end.Offset {
-				continue
-			}
-		}
-		if l.fetch == nil || l.fetch.done.Load() {
-			wanted, lanes = append(wanted, at), append(lanes, l)
-		}
-	}
-	// Two fetches, so that one is decoded while the other is on its way.
-	for half := (len(wanted) + 1) / 2; len(wanted) > 0 && atHand < aheadBytes; half = len(wanted) {
-		for i, fetch := range r.feed.fetch(wanted[:half], r.fetchBytes, r.wake) {
-			lanes[i].noteFailure()
-			lanes[i].fetch = fetch
-		}
-		wanted, lanes, r.fetchBytes = wanted[half:], lanes[half:], min(2*r.fetchBytes, fullFetchBytes)
-	}
-}
-
-// noteFailure keeps track of how long a lane's fetches have been failing.
-func (l *lane) noteFailure() {
-	if l.fetch != nil && l.fetch.err != nil {
-		l.failingSince = cmp.Or(l.failingSince, time.Now())
-	} else {
-		l.failingSince = time.Time{}
-	}
-}
-
-// fetchFailure returns the error that ends the read at the current position, if any.
-func (r *Reader) fetchFailure() error {
-	l := &r.lanes[r.turn]
-	if l.fetch == nil || !l.fetch.done.Load() || l.fetch.from != r.cursor.Positions[r.turn] {
-		return nil
-	}
-	if lasting(l.fetch.err) || r.tail == nil && !l.failingSince.IsZero() && time.Since(l.failingSince) > patience {
-		return l.fetch.err
 	}
 	return nil
 }

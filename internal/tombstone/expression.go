@@ -101,10 +101,13 @@ func firstFault(source string, issues *cel.Issues) error {
 		}
 	}
 	message := strings.TrimSuffix(first.Message, " (in container '')")
-	if strings.Contains(source, ".map(") && strings.HasPrefix(message, "undeclared reference") {
+	switch undeclared := strings.HasPrefix(message, "undeclared reference"); {
+	case undeclared && strings.Contains(source, ".map("):
 		message += "; there is no map(), so use exists(), all() or filter()"
-	} else if strings.HasPrefix(message, "undeclared reference") {
+	case undeclared:
 		message += "; the variables are key, value, headers, partition, offset, timestamp and tombstone, and text goes in quotes"
+	case strings.Contains(message, "token recognition error at: '="):
+		message += "; to compare, write =="
 	}
 	return faultAt(column, "%s", message)
 }

@@ -65,6 +65,16 @@ func (p *Policy) Covers(topic string) bool {
 	return p != nil && slices.ContainsFunc(p.connectors, func(c *connector) bool { return c.covers(topic) })
 }
 
+// Topics returns the topics that the chains name outright.
+func (p *Policy) Topics() (names []string) {
+	if p != nil {
+		for _, c := range p.connectors {
+			names = append(names, c.topics...)
+		}
+	}
+	return names
+}
+
 // String gives every chain in plain words.
 func (p *Policy) String() string {
 	if p == nil {

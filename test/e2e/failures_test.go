@@ -166,6 +166,22 @@ func TestDrainingFinishesWritesAndHandsStreamsOn(t *testing.T) {
 	next.open("t/stream", wantSSE, "Last-Event-ID: "+last.id).expect("<ready> b=2")
 }
 
+func TestRetentionDuringATablesScanIsNoFailure(t *testing.T) {
+	for _, path := range []string{"t/snapshot?format=lines", "t/keys/a"} {
+		cluster, addr := ownCluster(t)
+		g := start(t, "--brokers", addr)
+		g.do("PUT", "t/keys/old?partition=0", "0").is(200)
+		g.do("PUT", "t/keys/a?partition=0", "1").is(200)
+		cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+			cluster.DropControl()
+			cluster.SleepControl(func() { _ = cluster.DeleteRecords("t", 0, 1) })
+			return nil, nil, false
+		})
+		equal(t, path, strings.TrimSpace(g.get(path).is(200).body), "1")
+		g.get("t").has("partitions.0.start_offset=1")
+	}
+}
+
 // dial opens a connection and sends the start of a request.
 func (g *gw) dial(request string) net.Conn {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(g.url, "http://"))
@@ -242,6 +258,14 @@ func TestOverloadIsA503BeforeAnythingIsWritten(t *testing.T) {
 	must(t, err)
 	g.answer(hog, topic+"/records").is(200)
 	g.do("POST", topic+"/records", body+body, asText).problem(413, "body_too_large", "--memory-budget")
+}
+
+func TestStreamsPastTheBudgetAreRefused(t *testing.T) {
+	g, topic := start(t, "--memory-budget=16MiB"), newTopic(t, 1)
+	for range 12 << 20 / (40 << 10) { // what the cache leaves, over a stream's share
+		g.open(topic + "/stream")
+	}
+	g.get(topic+"/stream").problem(503, "overloaded")
 }
 
 func storedAt(t *testing.T, addr, topic string) []*kgo.Record {

@@ -51,13 +51,14 @@ func TestAJoinSharesThePartitionsAndVoidsTokens(t *testing.T) {
 	stale := first.next()
 
 	second := other.open(topic + "/stream?group=" + group)
+	first.expect("<rebalanced>")
 	mine, theirs := first.next(), second.next()
 	equal(t, "the two members got the same record", mine.field("key") == theirs.field("key"), false)
 	g.ack(topic, group, stale.field("ack")).problem(409, "stale_ack")
 	g.ack(topic, group, mine.field("ack")).is(200)
 
 	second.close()
-	first.expect(theirs.String())
+	first.expect("<rebalanced> " + theirs.String())
 	g.ack(topic, group, theirs.field("ack")).problem(409, "stale_ack")
 	g.get(topic + "/groups/" + group).has("lag=1")
 }

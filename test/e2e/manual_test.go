@@ -86,9 +86,10 @@ func TestTheExampleClientsGetThroughAFailure(t *testing.T) {
 	must(t, cluster.CreateTopic("load", 1, nil))
 	requests := 0
 	fault := cluster.Fault(kfake.Fault{Keys: onProduce, Err: kerr.InvalidRecord, When: func(kmsg.Request) bool { requests++; return requests == 12 }})
-	load := exec.Command("sh", example(t, "sh", "load.sh"), g.url, "load", file(t, numbered(200_000)))
-	load.Dir = t.TempDir()
+	load := exec.Command("sh", example(t, "sh", "load.sh"), file(t, numbered(200_000)), "text/plain", g.url+"/v1/topics/load/stream?parse.key=true")
 	feed(t, load, "")
+	refused, err := exec.Command("sh", load.Args[1], load.Args[2], "text/plain", g.url+"/v1/topics/missing/stream?").Output()
+	says(t, fmt.Sprint(string(refused), err), "topic_not_found", "exit status 1")
 	keys, records := map[string]bool{}, storedAt(t, addr, "load")
 	for _, r := range records {
 		keys[string(r.Key)] = true
@@ -120,6 +121,7 @@ func TestThreeExampleWorkersLoseNothingWhenOneIsKilled(t *testing.T) {
 	for i := range 600 {
 		says(t, all, fmt.Sprintf("k%d v%d\n", i, i))
 	}
+	equal(t, "few jobs were done twice", strings.Count(all, " v") < 620, true)
 }
 
 func TestSomeoneElsesBridgeClientWorksUnchanged(t *testing.T) {

@@ -69,6 +69,7 @@ func TestRequestFilters(t *testing.T) {
 	}
 	g.get(topic+"/records?"+filter(`value.plan == "pro"`)).has("delivered=2", "filtered=1", "filter_errors=2")
 	g.get(topic+"/stream?"+filter(`value.plan == "pro" &&& 1`)).problem(400, "invalid_filter").has("column=23")
+	g.get(topic+"/stream?"+filter(`value.plan = "pro"`)).problem(400, "invalid_filter", "write ==")
 	g.get(topic+"/stream?"+filter(strings.Repeat("1+", 5000)+"1>0")).problem(400, "invalid_filter")
 }
 

@@ -53,6 +53,8 @@ func TestTheEmbeddedBrokerKeepsItsDataThroughAStopAndAKill(t *testing.T) {
 	g, process := spawn(t, dir)
 	g.write("auto", "a=1", "b=", "a=NULL")
 	g.do("PUT", "made", `{"partitions":3,"config":{"cleanup.policy":"compact"}}`).is(201)
+	g.do("PUT", "slip", `{"config":{"cleanup.polcy":"compact"}}`).problem(400, "invalid_topic", `did you mean "cleanup.policy"`)
+	g.do("PUT", "slip", `{"config":{"cleanup.policy":"compacted"}}`).problem(400, "invalid_topic")
 	cursor := g.get("auto/records?limit=1").field("cursor")
 	g.ack("auto", "g", g.open("auto/stream?group=g").expect("a=1").field("ack")).is(200)
 	output, ok := command(t, dir, "--listen=127.0.0.1:0", "--embedded-port=0")
@@ -90,8 +92,8 @@ func TestWhatAnEarlierVersionStoredOpens(t *testing.T) {
 
 func TestCommands(t *testing.T) {
 	dir := t.TempDir()
-	output, _ := command(t, dir, "check", "--brokers", brokers, "--policy", file(t, onlyPublic))
-	says(t, output, "settings: ok", "brokers: ok", "public")
+	output, _ := command(t, dir, "check", "--brokers", brokers, "--policy", file(t, onlyPublic+"topics=usres"))
+	says(t, output, "settings: ok", "brokers: ok", "public", "topic usres, which does not exist")
 	output, ok := command(t, dir, "check", "--brokers", rig.FreeAddr())
 	equal(t, "check passes with no broker", ok, false)
 	says(t, output, "connection refused")

@@ -119,6 +119,8 @@ func TestBadInputWritesNothing(t *testing.T) {
 		{"envelope=false&key.field=/id", asJSON, `{"ID":1}`, 400, "invalid_record", `key.field "/id"`, "index=0"},
 		{keyed, asText, "a\t1\nb\t" + strings.Repeat("x", 2000), 413, "record_too_large", "max.message.bytes", "line=2"},
 		{"", asForm, `{"key":"a","value":1}`, 415, "ambiguous_body", "curl --json", "line="},
+		{"", asForm, "follow=false&last=1", 415, "ambiguous_body", "-G", "line="},
+		{"", asNDJSON, `{"event":"failure"}`, 400, "invalid_record", "a stream that failed", "line=1"},
 		{keyed, asForm, "a\t1b\t2", 415, "ambiguous_body", "--data-binary", "line="},
 		{"envelope=false", asText, `{}`, 415, "unsupported_media_type", "curl --json", "line="},
 		{"", "Content-Type: text/csv", "a,1", 415, "unsupported_media_type", "text/plain", "line="},
@@ -172,6 +174,7 @@ func TestAMissingTopicIsA404UnlessItMayBeCreated(t *testing.T) {
 
 	creating.do("POST", topic+"/records?dry_run=true", "a").is(200).has("records.0.value=a")
 	creating.do("POST", topic+"/records?parse.key=true", "a").problem(400, "invalid_record")
+	creating.do("DELETE", topic+"/keys/a", "").problem(404, "topic_not_found")
 	creating.get(topic).problem(404, "topic_not_found")
 	creating.do("POST", topic+"/records", "a").is(200)
 	g.do("POST", topic+"/records", "b").is(200)

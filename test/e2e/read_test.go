@@ -152,6 +152,16 @@ func TestAPageIsBoundedInBytes(t *testing.T) {
 	g.get(topic+"/records?from="+first.field("cursor")).is(200).has("delivered=2", "more=false")
 }
 
+func TestAPageIsShorterUnderASmallBudgetAndLosesNothing(t *testing.T) {
+	g, topic := start(t, "--memory-budget=16MiB", "--tombstones=fail"), newTopic(t, 1)
+	start(t).do("POST", topic+"/records?null.marker=NULL", strings.Repeat(strings.Repeat("x", 10_000)+"\n", 500)+"NULL", asText).is(200)
+	records, page := 0, g.get(topic+"/records").is(200)
+	for ; page.StatusCode == 200; page = g.get(topic + "/records?from=" + page.field("cursor")) {
+		records += len(page.items())
+	}
+	equal(t, "records before the tombstone", records+len(page.problem(422, "tombstone").items()), 500)
+}
+
 func TestAPositionThatIsGoneIsNeverJumped(t *testing.T) {
 	g, topic := start(t), newTopic(t, 1)
 	g.write(topic, "a=1", "b=2", "c=3")

@@ -74,6 +74,22 @@ func TestV2SchemasAndWhoMayRegisterThem(t *testing.T) {
 	g.do("POST", path, `{"value":{"type":"AVRO","subject":"another","schema":"\"int\"","data":1}}`, asJSON, as("owner")).is(403)
 }
 
+func TestAV3StreamKeepsItsOrder(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	var body strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&body, `{"value":{"type":"JSON","data":%d}}`, i)
+	}
+	g.do("POST", "/v3/clusters/c/topics/"+topic+"/records", body.String(), asJSON).is(200)
+	records := stored(t, topic)
+	equal(t, "records", len(records), 3000)
+	for i, r := range records {
+		if string(r.Value) != strconv.Itoa(i) {
+			t.Fatalf("offset %d has %s", i, r.Value)
+		}
+	}
+}
+
 func TestV3SingleAndStreaming(t *testing.T) {
 	g, topic := start(t), newTopic(t, 1)
 	cluster := g.get("/kafka/v3/clusters").is(200).field("data.0.cluster_id")

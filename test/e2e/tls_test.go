@@ -23,6 +23,7 @@ auth:
 
 	token := issuer.Token(pki.Claims{"exp": time.Now().Add(5 * time.Second).Unix()})
 	s := g.open(topic+"/stream?access_token="+token, wantSSE)
+	silent := g.open(topic+"/stream?format=lines&key=b", "Authorization: Bearer "+issuer.Token(nil)) // whose heartbeat writes nothing
 	equal(t, "the protocol", s.Proto, "HTTP/2.0")
 	in, answered := g.pipe(topic + "/stream?" + keyed)
 	fmt.Fprint(in, "a\t1\n")
@@ -31,8 +32,11 @@ auth:
 	equal(t, "why the stream ended", expired.field("problem.code"), "unauthenticated")
 	g.get(topic+"/stream?access_token="+token, wantSSE, "Last-Event-ID: "+expired.id).is(204)
 
-	fmt.Fprint(in, "a\tNULL\n")
-	readReply(t, <-answered).problem(403, "forbidden", "delete").has("acked_line=1")
+	fmt.Fprint(in, "b\t2\na\tNULL\n")
+	line, err := silent.lines.ReadString('\n')
+	must(t, err)
+	equal(t, "the line", line, "2\n")
+	readReply(t, <-answered).problem(403, "forbidden", "delete").has("acked_line=2")
 	in.Close()
-	g.get(topic+"/stream?follow=false&from="+expired.field("cursor"), "Authorization: Bearer "+issuer.Token(nil)).is(200).shows("")
+	g.get(topic+"/stream?follow=false&from="+expired.field("cursor"), "Authorization: Bearer "+issuer.Token(nil)).is(200).shows("b=2")
 }

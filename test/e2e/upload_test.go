@@ -65,6 +65,20 @@ func TestALogIsStoredLineByLine(t *testing.T) {
 	equal(t, "the last event", last.event()+" "+last.field("acked_bytes")+" "+last.field("empty_lines"), "end 6 0")
 }
 
+func TestAnUploadMayPauseInMidLineForLongerThanAWriteMayTake(t *testing.T) {
+	t.Parallel()
+	g, topic := start(t, "--produce-timeout=2s"), newTopic(t, 1)
+	in, answered := g.pipe(topic + "/stream?progress=true")
+	fmt.Fprint(in, "1\nha")
+	events := follow(t, <-answered)
+	equal(t, "what is acked during the pause", events.expect("<progress> <progress> <progress>").field("acked_line"), "1")
+	fmt.Fprint(in, "lf\n")
+	in.Close()
+	for events.next().event() != "end" {
+	}
+	holds(t, topic, `null="1" null="half"`)
+}
+
 func TestAnUploadStopsAtABadLineAndResumesThere(t *testing.T) {
 	g := start(t)
 	utf16 := func(text string) string {
