@@ -19,7 +19,7 @@ const (
 
 // What a record and a header cost beyond their bytes, here and in the producer.
 const (
-	RecordCost = 512
+	RecordCost = 384
 	HeaderCost = 96
 )
 

@@ -52,8 +52,8 @@ func (l *Lease) Take(n int) error {
 
 func (l *Lease) grow(n int64) error {
 	b, more := l.budget, l.taken+n-l.held+step
-	if l.held+more > b.limit {
-		return problem.BodyTooLarge.New("the request needs more than the gateway's whole memory budget of %s; send less at a time, or raise --memory-budget",
+	if l.held+more > b.limit/8*7 { // the rest is never all free, so a retry could not help
+		return problem.BodyTooLarge.New("the request needs more than one request may have of the gateway's memory budget of %s; send less at a time, or raise --memory-budget",
 			humanize.IBytes(uint64(b.limit)))
 	}
 	for {

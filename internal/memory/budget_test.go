@@ -31,7 +31,7 @@ func TestABudgetTellsBusyFromTooLarge(t *testing.T) {
 func TestWhatALeaseGivesBackItCanTakeAgain(t *testing.T) {
 	lease := NewBudget(1 << 20).Lease()
 	for range 100 {
-		if err := errors.Join(lease.Take(900<<10), lease.Take(-900<<10)); err != nil {
+		if err := errors.Join(lease.Take(800<<10), lease.Take(-800<<10)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -260,6 +260,11 @@ func TestOverloadIsA503BeforeAnythingIsWritten(t *testing.T) {
 	g.do("POST", topic+"/records", body+body, asText).problem(413, "body_too_large", "--memory-budget")
 }
 
+func TestTheLargestRequestFitsTheSmallestAdvisedContainer(t *testing.T) {
+	g, topic := start(t, "--memory-budget=204MiB"), newTopic(t, 1) // 40% of 512 MiB
+	g.do("POST", topic+"/records", strings.Repeat(strings.Repeat("x", 133)+"\n", 250_000), asText).is(200)
+}
+
 func TestStreamsPastTheBudgetAreRefused(t *testing.T) {
 	g, topic := start(t, "--memory-budget=16MiB"), newTopic(t, 1)
 	for range 12 << 20 / (40 << 10) { // what the cache leaves, over a stream's share
