@@ -113,7 +113,8 @@ func (c *call) fail(err error) {
 		c.failReconnect(p)
 		return
 	}
-	if p.Retryable() && p.Status != http.StatusInternalServerError && p.Members["failed"] == nil {
+	// Retry-After invites the whole body again, so none of it may be stored.
+	if stored, _ := p.Members["produced"].(int64); stored == 0 && (p.Status == http.StatusServiceUnavailable || p.Status == http.StatusTooManyRequests) {
 		seconds, _ := p.Members["retry_after"].(int)
 		c.Header().Set("Retry-After", strconv.Itoa(max(seconds, 1)))
 	}

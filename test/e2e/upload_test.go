@@ -130,6 +130,7 @@ func TestDrainingTellsAnUploadWhereToResume(t *testing.T) {
 	fmt.Fprint(in, "1\nhalf a li")
 	reader.expect("null=1")
 	go g.stop()
-	readReply(t, <-answered).problem(503, "draining").has("acked_bytes=2")
+	stopped := readReply(t, <-answered).problem(503, "draining").has("acked_bytes=2")
+	equal(t, "Retry-After, with a line stored", stopped.Header.Get("Retry-After"), "")
 	holds(t, topic, `null="1"`)
 }

@@ -123,8 +123,8 @@ func (c *capped) call(method, path, encoding string, body io.Reader) (w Write) {
 	}
 	if err != nil {
 		c.t.Errorf("%s %s: %v", method, path, err)
-	} else if w.Status == http.StatusServiceUnavailable && (w.Reply.Code != "overloaded" || resp.Header.Get("Retry-After") == "") {
-		c.t.Errorf("%s %s: got 503 %s with %v, want overloaded with Retry-After", method, path, w.Reply.Code, resp.Header)
+	} else if w.Status == http.StatusServiceUnavailable && (w.Reply.Code != "overloaded" || (resp.Header.Get("Retry-After") != "") != (w.Reply.Produced == 0)) {
+		c.t.Errorf("%s %s: got 503 %s with %v, want overloaded, with Retry-After if nothing is stored", method, path, w.Reply.Code, resp.Header)
 	}
 	return w
 }
