@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"nullgate/internal/record"
 	"nullgate/test/rig"
 )
 
@@ -164,6 +165,26 @@ func TestDrainingFinishesWritesAndHandsStreamsOn(t *testing.T) {
 	release()
 	work.Wait()
 	next.open("t/stream", wantSSE, "Last-Event-ID: "+last.id).expect("<ready> b=2")
+}
+
+func TestAReadOutlastsAChangeOfLeaderButNotATruncation(t *testing.T) {
+	cluster, addr := ownCluster(t)
+	g := start(t, "--brokers", addr)
+	g.do("PUT", "t/keys/a?partition=0", "1").is(200)
+	s, cursor := g.open("t/stream"), g.get("t/records").field("cursor")
+	s.expect("a=1")
+	node, _, err := cluster.AddNode(-1, 0)
+	must(t, err)
+	must(t, cluster.MoveTopicPartition("t", 0, node))
+	g.do("POST", "t/records?partition=0", "2\n3").is(200)
+	s.expect("null=2 null=3")
+	g.get("t/records?from=" + cursor).is(200).shows("null=2 null=3")
+
+	// The cursor of a reader who got an offset 1 from the old leader, which the new one never had.
+	lost, err := record.ParseCursor(cursor)
+	must(t, err)
+	lost.Positions[0].Offset++
+	g.get("t/records?from="+lost.String()).problem(410, "cursor_gone", "truncated")
 }
 
 func TestRetentionDuringATablesScanIsNoFailure(t *testing.T) {
