@@ -155,8 +155,8 @@ func (r *run) seal() [partitions]int64 {
 	for _, addr := range r.network.addrs {
 		await(r.t, "the gateway holds no records", func() error {
 			used := scrape(r.t, addr).sum(r.t, "nullgate_memory_used_bytes")
-			const groupMembers = 600 << 10
-			return unless(used < groupMembers, "it holds %d bytes", used)
+			const readers = (4*40 + 2*264) << 10 // every stream, and both group members
+			return unless(used <= readers, "it holds %d bytes", used)
 		})
 	}
 	return r.awaitStable()
