@@ -10,8 +10,8 @@ import (
 )
 
 // The gateway never builds a JSON value: it only needs to know where one ends,
-// and that it is valid. These functions do just that, three times as fast as a
-// general tokenizer, which was most of the cost of a record. FuzzJSON holds them
+// and that it is valid. These functions do just that, in one pass: a general
+// tokenizer would be the largest cost of a record. FuzzJSON holds them
 // to encoding/json. Each takes the index at which its token starts and returns
 // the index after it, or one of these.
 const (
