@@ -67,8 +67,9 @@ func TestALogIsStoredLineByLine(t *testing.T) {
 
 func TestAnUploadMayPauseInMidLineForLongerThanAWriteMayTake(t *testing.T) {
 	t.Parallel()
-	g, topic := start(t, "--produce-timeout=2s"), newTopic(t, 1)
-	in, answered := g.pipe(topic + "/stream?progress=true")
+	_, addr := ownCluster(t)
+	g := start(t, "--brokers", addr, "--produce-timeout=2s")
+	in, answered := g.pipe("t/stream?partition=0&progress=true")
 	fmt.Fprint(in, "1\nha")
 	events := follow(t, <-answered)
 	equal(t, "what is acked during the pause", events.expect("<progress> <progress> <progress>").field("acked_line"), "1")
@@ -76,7 +77,7 @@ func TestAnUploadMayPauseInMidLineForLongerThanAWriteMayTake(t *testing.T) {
 	in.Close()
 	for events.next().event() != "end" {
 	}
-	holds(t, topic, `null="1" null="half"`)
+	equal(t, "stored", raw(storedAt(t, addr, "t")), `null="1" null="half"`)
 }
 
 func TestAnUploadStopsAtABadLineAndResumesThere(t *testing.T) {
