@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ var errSyntax = problem.InvalidBody.New("the JSON is not valid")
 type Scanner struct {
 	text  []byte
 	next  int
+	spare []byte // room for strings that have escapes
 	Fault *problem.Problem
 }
 
@@ -142,18 +144,28 @@ func (s *Scanner) Unquoted(what string) []byte {
 		return []byte{}
 	}
 	start := s.next + 1
-	if end := jsonsyntax.SkipPlain(s.text, start); jsonsyntax.At(s.text, end) == '"' {
+	end := jsonsyntax.SkipPlain(s.text, start)
+	if jsonsyntax.At(s.text, end) != '"' {
+		return s.unescaped(what, start, end)
+	}
+	s.next = end + 1
+	return s.text[start:end]
+}
+
+// unescaped is Unquoted for a string that is plain only up to its first escape.
+func (s *Scanner) unescaped(what string, start, escape int) []byte {
+	if rest := len(s.text) - start; cap(s.spare) < min(rest, 512) {
+		s.spare = make([]byte, 0, min(rest, 8<<10))
+	}
+	text, end := jsonsyntax.AppendUnescaped(append(s.spare, s.text[start:escape]...), s.text, escape)
+	switch {
+	case jsonsyntax.At(s.text, end) == '"':
 		s.next = end + 1
-		return s.text[start:end]
-	}
-	if s.Text() == nil {
-		return []byte{}
-	}
-	text, ok := jsonsyntax.Unescape(s.text[start : s.next-1])
-	if !ok {
+	case s.Text() != nil: // which fails by itself if the syntax is at fault
 		s.Fail(`%s holds half of a surrogate pair (\uD800 to \uDFFF), which has no UTF-8 form; send the bytes as base64`, what)
 	}
-	return text
+	s.spare = text[len(text):]
+	return slices.Clip(text)
 }
 
 // Binary returns the bytes of the next value, a base64 string or null.

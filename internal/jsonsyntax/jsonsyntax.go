@@ -24,7 +24,7 @@ func Valid(text []byte) bool {
 
 // SkipSpace passes any white space at i.
 func SkipSpace(text []byte, i int) int {
-	for i < len(text) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\t' || text[i] == '\r') {
+	for uint(i) < uint(len(text)) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\t' || text[i] == '\r') {
 		i++
 	}
 	return i
@@ -42,7 +42,7 @@ func At(text []byte, i int) byte {
 func SkipValue(text []byte, i, depth int) int {
 	switch c := At(text, i); c {
 	case '"':
-		return skipString(text, i)
+		return skipRestOfString(text, i+1)
 	case '{', '[':
 		if depth == 0 {
 			return TooDeep
@@ -58,6 +58,7 @@ func SkipValue(text []byte, i, depth int) int {
 	return skipNumber(text, i)
 }
 
+// skipContainer is where a record's time goes, so it passes over plain strings without a call.
 func skipContainer(text []byte, i int, closer byte, depth int) int {
 	i = SkipSpace(text, i+1)
 	if At(text, i) == closer {
@@ -68,16 +69,27 @@ func skipContainer(text []byte, i int, closer byte, depth int) int {
 			if At(text, i) != '"' {
 				return Invalid
 			}
-			if i = skipString(text, i); i < 0 {
+			if i = skipShortPlain(text, i+1); At(text, i) == '"' {
+				i++
+			} else if i = skipRestOfString(text, i); i < 0 {
 				return i
 			}
-			i = SkipSpace(text, i)
 			if At(text, i) != ':' {
-				return Invalid
+				if i = SkipSpace(text, i); At(text, i) != ':' {
+					return Invalid
+				}
 			}
 			i = SkipSpace(text, i+1)
 		}
-		if i = SkipValue(text, i, depth); i < 0 {
+		switch c := At(text, i); {
+		case c == '"':
+			i = skipRestOfString(text, i+1)
+		case c-'0' < 10:
+			i = skipNumber(text, i)
+		default:
+			i = SkipValue(text, i, depth)
+		}
+		if i < 0 {
 			return i
 		}
 		i = SkipSpace(text, i)
@@ -90,6 +102,15 @@ func skipContainer(text []byte, i int, closer byte, depth int) int {
 			return Invalid
 		}
 	}
+}
+
+var isPlain = tableOf(func(c byte) bool { return c >= ' ' && c != '"' && c != '\\' })
+
+func skipShortPlain(text []byte, i int) int {
+	for uint(i) < uint(len(text)) && isPlain[text[i]] {
+		i++
+	}
+	return i
 }
 
 func skipWord(text []byte, i int, word string) int {
@@ -123,7 +144,7 @@ func skipNumber(text []byte, i int) int {
 
 func skipDigits(text []byte, start int) int {
 	i := start
-	for At(text, i)-'0' < 10 {
+	for uint(i) < uint(len(text)) && text[i]-'0' < 10 {
 		i++
 	}
 	if i == start {
@@ -132,9 +153,16 @@ func skipDigits(text []byte, start int) int {
 	return i
 }
 
-func skipString(text []byte, i int) int {
-	for i++; ; {
-		i = SkipPlain(text, i)
+func skipRestOfString(text []byte, i int) int {
+	for {
+		if i+8 > len(text) {
+			i = skipShortPlain(text, i)
+		} else if marks := specialBytes(binary.LittleEndian.Uint64(text[i : i+8])); marks != 0 {
+			i += bits.TrailingZeros64(marks) / 8
+		} else {
+			i += 8
+			continue
+		}
 		switch At(text, i) {
 		case '"':
 			return i + 1
@@ -154,21 +182,19 @@ func skipString(text []byte, i int) int {
 // control characters. It tests eight bytes at a time.
 func SkipPlain(text []byte, i int) int {
 	for ; i+8 <= len(text); i += 8 {
-		if plain := plainBytes(binary.LittleEndian.Uint64(text[i:])); plain < 8 {
-			return i + plain
+		if marks := specialBytes(binary.LittleEndian.Uint64(text[i : i+8])); marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
 		}
 	}
-	for i < len(text) && text[i] >= ' ' && text[i] != '"' && text[i] != '\\' {
-		i++
-	}
-	return i
+	return skipShortPlain(text, i)
 }
 
-// plainBytes counts the bytes of a word that come before its first quote, backslash or control character.
-func plainBytes(word uint64) int {
+// specialBytes has its lowest bit in the word's first quote, backslash or control character, and is 0 if there is none.
+func specialBytes(word uint64) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// Subtracting borrows, and so sets the high bit, in the first byte that is too small.
-	return bits.TrailingZeros64(((word-ones*' ')|((word^ones*'"')-ones)|((word^ones*'\\')-ones))&^word&highs) / 8
+	// Subtracting borrows, and so sets the high bit, in the first byte that is too small. The first
+	// XOR makes a space of the quote, which brings it next to the control characters.
+	return (((word ^ ones*2) - ones*'!') | ((word ^ ones*'\\') - ones)) &^ word & highs
 }
 
 // AppendCompact appends valid JSON less its white space. Unlike json.Compact it
