@@ -41,12 +41,12 @@ func (f *topicReaders) fetch(positions []record.Position, maxBytes int32, r *Rea
 		fetches[i].waiting = append(fetches[i].waiting, r)
 	}
 	if len(fresh) > 0 {
-		f.hub.tasks.Go(func() { f.fetchFromLeaders(fresh, maxBytes) })
+		f.hub.tasks.Go(func() { f.fetchFromLeaders(fresh, maxBytes, r.embeds) })
 	}
 	return fetches
 }
 
-func (f *topicReaders) fetchFromLeaders(positions []record.Position, maxBytes int32) {
+func (f *topicReaders) fetchFromLeaders(positions []record.Position, maxBytes int32, toEmbed bool) {
 	topic, err := f.topic(f.hub.ctx)
 	if err != nil {
 		outcomes := make([]kafka.Chunk, len(positions))
@@ -63,18 +63,18 @@ func (f *topicReaders) fetchFromLeaders(positions []record.Position, maxBytes in
 	}
 	for leader, led := range byLeader {
 		f.hub.tasks.Go(func() {
-			f.fetchFrom(kafka.FetchRequest{Topic: topic, Leader: leader, Positions: led, MaxBytes: maxBytes})
+			f.fetchFrom(kafka.FetchRequest{Topic: topic, Leader: leader, Positions: led, MaxBytes: maxBytes}, toEmbed)
 		})
 	}
 }
 
-func (f *topicReaders) fetchFrom(req kafka.FetchRequest) {
+func (f *topicReaders) fetchFrom(req kafka.FetchRequest, toEmbed bool) {
 	var succeeded, failed []kafka.Chunk
 	err := f.fetchWhileWanted(req, func(chunks []kafka.Chunk) {
 		progress := slices.ContainsFunc(chunks, func(ch kafka.Chunk) bool { return ch.Next != ch.From })
 		for _, ch := range chunks {
 			if ch.Next != ch.From {
-				f.share(ch)
+				f.share(ch, toEmbed)
 			}
 			if ch.Err == nil && progress { // a partition that got nothing was only short of room
 				succeeded = append(succeeded, kafka.Chunk{From: ch.From})

@@ -4,6 +4,7 @@ package stream
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,6 +77,7 @@ func NewHub(config Config) *Hub {
 	h.tasks.Go(func() {
 		for wait.For(h.ctx, time.Second) {
 			h.cache.expire()
+			h.forgetUnread()
 		}
 	})
 	return h
@@ -137,14 +139,20 @@ func (h *Hub) detach(r *Reader) {
 	if r.tail != nil && r.tail.unsubscribe(r) {
 		f.tail = nil
 	}
-	if f.count.Add(-1) == 0 {
-		delete(h.topics, f.key)
-	}
+	f.count.Add(-1)
+}
+
+// forgetUnread drops the topics that have no readers. That is not done as the last one
+// leaves, so that the next page finds the fetches that this one began for it.
+func (h *Hub) forgetUnread() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	maps.DeleteFunc(h.topics, func(_ topicKey, f *topicReaders) bool { return len(f.readers) == 0 })
 }
 
 // share gives a chunk to the readers. What each of them would check of it is done here, beside their rendering.
-func (f *topicReaders) share(ch kafka.Chunk) {
-	if f.embedding.Load() > 0 {
+func (f *topicReaders) share(ch kafka.Chunk, toEmbed bool) {
+	if toEmbed {
 		codec.MarkDocuments(ch.Records)
 	}
 	f.hub.cache.add(f.key, ch)

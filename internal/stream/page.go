@@ -16,7 +16,11 @@ const (
 	maxPageTime  = 10 * time.Second
 )
 
-const pageBufferBytes = 512 << 10
+const (
+	// largePage is the limit from which a page gets a whole buffer at once, and reads ahead for the next.
+	largePage       = 100
+	pageBufferBytes = 512 << 10
+)
 
 var pageBuffers = sync.Pool{New: func() any { return new([pageBufferBytes]byte) }}
 
@@ -38,7 +42,7 @@ func (s *Stream) Page(reply func(*Page)) error {
 	p := s.newPump(codec.Page{JSON: s.Views[0].JSON()})
 	defer p.lease.Release()
 	p.pageBytes, p.heartbeat = int(min(maxPageBytes, s.hub.Budget.Limit()/16)), maxPageTime
-	if s.Views[0].Limit >= 100 && p.lease.TakeIfFree(pageBufferBytes) { // which spares it growing step by step
+	if s.Views[0].Limit >= largePage && p.lease.TakeIfFree(pageBufferBytes) { // which spares it growing step by step
 		buffer := pageBuffers.Get().(*[pageBufferBytes]byte)
 		defer pageBuffers.Put(buffer)
 		p.buffer, p.output, p.charged = new(buffer[:0]), pageBufferBytes, pageBufferBytes

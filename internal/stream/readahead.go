@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A reader's fetches start small, for pages and key reads, and then grow.
+	// A reader's fetches start small, for first pages and key reads, and then grow.
 	firstFetchBytes = 128 << 10
 	fullFetchBytes  = 512 << 10
 	// aheadBytes is how much may be cached, decoded, before a stream stops reading ahead.

@@ -210,7 +210,7 @@ func (t *tail) publish(from *poller, chunks []kafka.PolledChunk, asked time.Time
 				t.shared.hub.pollers.describeSoon.Send()
 				continue
 			case ch.Next != ch.From:
-				t.shared.share(ch.Chunk)
+				t.shared.share(ch.Chunk, t.shared.embedding.Load() > 0)
 				if t.router != nil {
 					t.router.route(&ch.Chunk)
 				}

@@ -108,6 +108,9 @@ func (q *Query) prepare(r *Reader) *Reader {
 		r.embeds = true
 		r.shared.embedding.Add(1)
 	}
+	if q.Start.Cursor != nil && q.Limit >= largePage { // who has come for a second page will come for a third
+		r.fetchBytes = fullFetchBytes
+	}
 	return r
 }
 
