@@ -97,7 +97,7 @@ func (b *Batch) ScanRecord(s *Scanner, index int, read func(*record.Record)) {
 
 // replyMembers stand beside "records" in pages and dry runs, which can be
 // posted as they are.
-var replyMembers = []string{"cursor", "more", "delivered", "tombstones_dropped", "filtered", "filter_errors", "held_back",
+var replyMembers = []string{"cursor", "more", "delivered", "filtered", "filter_errors", "held_back",
 	"topic", "produced", "tombstones", "empty_lines", "partitions"}
 
 func (f *JSONFormat) wrapper(records func()) {
@@ -107,6 +107,10 @@ func (f *JSONFormat) wrapper(records func()) {
 		case string(name) == "records" && !seen:
 			seen = true
 			records()
+		case string(name) == "tombstones_dropped":
+			if n := s.Count("tombstones_dropped", 64); n > 0 {
+				s.keep(droppedTombstones(n))
+			}
 		case slices.Contains(replyMembers, string(name)):
 			s.Text()
 		default:

@@ -29,7 +29,7 @@ func (s *savedRead) event(text []byte, line int, asRecord *problem.Problem) *pro
 	var e struct {
 		Event, Cursor string
 		Delivered     *int
-		Dropped       int `json:"tombstones_dropped"`
+		Dropped       int64 `json:"tombstones_dropped"`
 	}
 	if s.open && asRecord.Kind == problem.InvalidBody {
 		return problem.IncompleteBody.New("the saved read is cut off or damaged here (%s); save it again", asRecord.Detail)
@@ -41,7 +41,7 @@ func (s *savedRead) event(text []byte, line int, asRecord *problem.Problem) *pro
 	case !now.passOver(line):
 		return nil
 	case e.Dropped > 0:
-		return refuse("the saved read dropped tombstones (%d), so restoring it would bring deleted keys back; save it again with tombstones=pass", e.Dropped)
+		return droppedTombstones(e.Dropped)
 	case e.Event == Reset:
 		return refuse("the saved live table was reset here, which voids the rows before; save a snapshot without follow")
 	case e.Event == Ready && now.open && (e.Cursor == "" || e.Cursor != now.cursor):
@@ -65,4 +65,8 @@ func (s *savedRead) end() error {
 		return problem.IncompleteBody.New("the saved read has no end event, so it was cut off and lacks records; save it again, with follow=false")
 	}
 	return nil
+}
+
+func droppedTombstones(n int64) *problem.Problem {
+	return problem.IncompleteBody.New("the saved read dropped tombstones (%d), so restoring it would bring deleted keys back; save it again with tombstones=pass", n)
 }

@@ -79,6 +79,7 @@ func (c *call) bodyOptions(req *ingest.Request) *ingest.Options {
 		JSON: codec.JSONFormat{Marker: marker, Plain: kind == ingest.Plain, Split: split.Get(q), KeySchema: req.Key.Schema, ValueSchema: req.Value.Schema},
 	}
 	c.addTableOptions(o)
+	o.IdleSeparator = cmp.Or(idleSeparator(q, parseKey, keySeparator.Spec), idleSeparator(q, parseHeaders, headersDelimiter.Spec, headersSeparator.Spec, headersKeySeparator.Spec))
 	refuse := func(name, why string) {
 		if name != "" {
 			q.Fail(problem.InvalidParameter.New("%s %s", name, why).With("parameter", name))
@@ -162,6 +163,16 @@ func (c *call) addTableOptions(options *ingest.Options) {
 		_, stated, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type"))
 		q.Refuse(strings.EqualFold(stated["header"], "absent"), "Content-Type says header=absent, but a table needs a header row; add one")
 	}
+}
+
+// idleSeparator is the fault of a separator for a part of the line that nothing says to parse.
+// The whole line would be a value, and a line that was meant as a tombstone would delete nothing.
+func idleSeparator(q *param.Query, parse param.Of[bool], separators ...*param.Spec) error {
+	name := q.Request.AnyOf(separators...)
+	if _, stated := parse.Lookup(q); stated || name == "" {
+		return nil
+	}
+	return problem.InvalidParameter.New("%s has no effect without %s=true; add that, or leave it out", name, parse.Name).With("parameter", name)
 }
 
 func lineFormat(q *param.Query) codec.LineFormat {

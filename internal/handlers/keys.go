@@ -19,6 +19,7 @@ import (
 func (c *call) pathKey() []byte {
 	text := c.PathValue("*")
 	if format, _ := keyPart.format.In(c.query.Request); format != codec.Base64 {
+		c.query.Refuse(text == "", "the path has no key after /keys/, as when a shell variable is unset; for the empty key, add key.format=base64")
 		return append([]byte{}, text...)
 	}
 	key, err := codec.DecodeBase64([]byte(text))

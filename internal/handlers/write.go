@@ -100,7 +100,7 @@ func (c *call) storeAndReply(req *ingest.Request) (*ingest.Result, error) {
 // withReceipt adds to a write's error what was stored all the same.
 func withReceipt(err error, req *ingest.Request, result *ingest.Result) error {
 	p, isProblem := errors.AsType[*problem.Problem](err)
-	if !isProblem || !result.Sent {
+	if !isProblem || !result.Sent || p.Kind == problem.IdempotencyKeyReused { // which tells of the earlier attempt
 		return err
 	}
 	p = p.With("produced", result.Produced).With("tombstones", result.Tombstones).With("partitions", result.Clone().Partitions)

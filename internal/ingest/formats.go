@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -17,6 +18,8 @@ type Options struct {
 	LinesGiven, PlainGiven bool
 	// These name a parameter of the request that only a table takes, and one that no table takes.
 	TableOnly, NotForTables string
+	// IdleSeparator is a fault if the body is lines.
+	IdleSeparator error
 
 	// Envelope says what is around a value. With any but Records and Plain, the media type chooses nothing.
 	Envelope Envelope
@@ -96,7 +99,7 @@ func (o *Options) checkLines() error {
 	if o.PlainGiven {
 		return problem.UnsupportedMediaType.New("envelope=false is for JSON; use curl --json @FILE URL, or add -H 'Content-Type: application/x-ndjson' for one value a line")
 	}
-	return o.Lines.Validate()
+	return cmp.Or(o.Lines.Validate(), o.IdleSeparator)
 }
 
 // NewKeyDecoder returns the decoder of a list of keys, for Erase.

@@ -56,7 +56,7 @@ func (s *keyedSender) skip(ctx context.Context, text []byte) ([]byte, error) {
 	rest := text[len(stored):]
 	s.advance(stored)
 	if len(rest) > 0 && (s.earlier.Complete || !s.matchesEarlier()) {
-		return nil, errKeyReused
+		return nil, s.earlier.notResumed()
 	}
 	if len(stored) > 0 { // the decoder must see it all the same, for its lines and a table's header
 		b, err := s.decode(ctx, stored, false)
@@ -64,7 +64,7 @@ func (s *keyedSender) skip(ctx context.Context, text []byte) ([]byte, error) {
 			b.Close()
 		}
 		if err != nil && !problem.From(err).Retryable() {
-			return nil, errKeyReused
+			return nil, s.earlier.notResumed()
 		} else if err != nil {
 			return nil, err
 		}
@@ -114,11 +114,13 @@ func (s *keyedSender) waitForAll() error {
 func (s *keyedSender) end(ctx context.Context) error {
 	switch {
 	case s.earlier != nil && !s.matchesEarlier():
-		return errKeyReused
+		return s.earlier.notResumed()
 	case s.earlier != nil && s.earlier.Complete:
 		return s.replay(ctx, s.topic, s.receipt)
 	case s.earlier != nil:
 		s.resume()
+	case s.textBytes == 0: // more likely a failed download than what the key was meant for
+		return errEmptyBody
 	}
 	if !s.complete {
 		s.complete = true

@@ -167,6 +167,9 @@ func (p *pipeline) tryDecode(ctx context.Context, text []byte, check bool) (*bat
 		b.text = append(b.text, text...)
 		err = p.splitter.Decode(b.text, &b.Batch)
 	}
+	if !memory.IsRefusal(err) {
+		err = cmp.Or(p.checkMerge(b), err) // whose record comes before any that the decoder refused
+	}
 	if check && !memory.IsRefusal(err) {
 		err = cmp.Or(b.check(ctx), err)
 	}

@@ -70,16 +70,24 @@ func (body *receiptBody) receipt(request idempotency.ID) *idempotency.Receipt {
 	return &idempotency.Receipt{Request: request, Body: slices.Concat(text, []byte("\n"), body.reply)}
 }
 
-var errKeyReused = problem.IdempotencyKeyReused.New("this Idempotency-Key has been used for another body or other parameters, and nothing was written; give each new request a new key")
+// notResumed is the error of a request that has the receipt's key, but not its meaning or its text.
+func (body *receiptBody) notResumed() error {
+	if body.TextHash == nil || body.Complete {
+		return problem.IdempotencyKeyReused.New("this Idempotency-Key has been used for another body or other parameters, and nothing was written; give each new request a new key")
+	}
+	return problem.IdempotencyKeyReused.New("an upload with this Idempotency-Key has stored its first %d lines, and goes on only with the same type, parameters and text up to there, "+
+		"line breaks included. Nothing more was written. Send it as before, or send only the later lines with a new key", body.AckedLine).With("acked_line", body.AckedLine)
+}
 
 // bodyOf returns the body of a receipt, if it is this request's.
 func (w *write) bodyOf(receipt *idempotency.Receipt) (*receiptBody, error) {
-	if receipt.Request != w.request {
-		return nil, errKeyReused
-	}
 	text, reply, _ := bytes.Cut(receipt.Body, []byte("\n"))
 	body := &receiptBody{reply: reply}
-	return body, json.Unmarshal(text, body)
+	err := json.Unmarshal(text, body)
+	if receipt.Request != w.request {
+		return nil, body.notResumed()
+	}
+	return body, err
 }
 
 // replay makes the result that of the first attempt.

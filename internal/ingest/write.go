@@ -75,6 +75,7 @@ type Request struct {
 // does not call them back.
 func (s *Service) Write(ctx context.Context, req *Request) (*Result, error) {
 	w := s.newWrite(req)
+	defer func() { w.merge.close() }()
 	if req.Report != nil {
 		return &w.Result, (&pipeline{write: w}).run(ctx)
 	}
@@ -94,6 +95,7 @@ type write struct {
 	offHash bool
 	// waitForEarlier, in a pipeline, waits for the batches in flight.
 	waitForEarlier func() error
+	merge          *merge // once it has set a partition aside
 }
 
 func (s *Service) newWrite(req *Request) *write {
@@ -132,11 +134,13 @@ func (w *write) storeWhole(ctx context.Context) error {
 	return w.Result.add(b, b.store(ctx))
 }
 
+var errEmptyBody = problem.InvalidBody.New("the body is empty; with curl, send a file by --data-binary @FILE")
+
 func (w *write) decode(text []byte, b *batch) error {
 	if w.Body.Text && len(text) == 0 {
-		return problem.InvalidBody.New("the body is empty; with curl, send a file by --data-binary @FILE")
+		return errEmptyBody
 	}
-	return cmp.Or(w.Decoder.Decode(text, &b.Batch), codec.CheckEnd(w.Decoder))
+	return cmp.Or(w.Decoder.Decode(text, &b.Batch), codec.CheckEnd(w.Decoder), w.checkMerge(b))
 }
 
 // readWhole reads the body into a batch, which the result holds until it is closed.

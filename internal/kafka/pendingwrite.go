@@ -288,9 +288,8 @@ func (w *PendingWrite) copyAllOffsets() {
 
 func (w *PendingWrite) copyOffset(i int) {
 	r, sent := &w.records[i], &w.sent[i]
-	known := !w.topic.brokerTime && (w.topic.ConfigKnown() || r.Timestamp == record.NoTimestamp)
 	r.Partition, r.Offset, r.Timestamp = sent.Partition, sent.Offset, record.NoTimestamp
-	if known { // the client does not pass on a broker's own
+	if w.topic.ConfigKnown() && !w.topic.brokerTime { // the client does not pass on a broker's own
 		r.Timestamp = sent.Timestamp.UnixMilli()
 	}
 }

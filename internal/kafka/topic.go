@@ -148,7 +148,7 @@ func (t *Topic) Check(records []record.Record) (int, *problem.Problem) {
 		case compacted && r.Key == nil:
 			fault = problem.RecordRejected.New("topic %s is compacted, so every record needs a key; give one (for lines, set parse.key=true)", t.Name)
 		case int(r.Partition) >= len(t.Partitions):
-			fault = problem.RecordRejected.New("topic %s has no partition %d, only 0 to %d; set partition=auto to let the key choose", t.Name, r.Partition, len(t.Partitions)-1)
+			fault = problem.RecordRejected.New("topic %s has no partition %d, only 0 to %d; create it with enough partitions, or set partition=auto to let the key choose", t.Name, r.Partition, len(t.Partitions)-1)
 		case r.Timestamp != record.NoTimestamp && !t.brokerTime:
 			fault = t.checkTime(r.Timestamp)
 		}

@@ -35,7 +35,7 @@ func TestARepeatOfEveryKindOfWriteStoresNothingAndGetsTheFirstReply(t *testing.T
 		{"POST", "TOPIC/records?results=each", asJSON, `[{"value":""},{"value":null}]`, `null="" null=null`},
 		{"POST", "TOPIC/records?results=each", asJSON, `[]`, ""},
 		{"POST", "TOPIC/stream?key.column=id&value.column=v", "Content-Type: text/csv", "id,v\na,1", `"a"="1"`},
-		{"POST", "TOPIC/stream", asText, "", ""},
+		{"POST", "TOPIC/stream", asText, "\n", ""},
 		{"PUT", "TOPIC/keys/a", "", "1", `"a"="1"`},
 		{"DELETE", "TOPIC/keys/a", "", "", `"a"=null`},
 		{"POST", "TOPIC/erase", asText, "secret\nold", `"old"=null`},

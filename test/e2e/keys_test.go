@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/url"
@@ -13,7 +14,7 @@ func TestEveryKeyIsReachable(t *testing.T) {
 	g := start(t)
 	for _, key := range []string{"plain", "a/b//c/", "a b+c", "100%", "%2F", "ключ 鍵", "\x00\xff", "?x#y;z", "..", "", "keys/a"} {
 		topic := newTopic(t, 1)
-		path := topic + "/keys/" + url.PathEscape(key)
+		path := topic + "/keys/" + cmp.Or(url.PathEscape(key), "?key.format=base64")
 		g.do("PUT", path, "<script>\xff\n", "Content-Type: text/html").is(200).has("produced=1", "tombstones=0")
 		for _, read := range []string{path, topic + "/keys/" + base64.URLEncoding.EncodeToString([]byte(key)) + "?key.format=base64"} {
 			r := g.get(read).is(200)
@@ -25,7 +26,7 @@ func TestEveryKeyIsReachable(t *testing.T) {
 		equal(t, "an empty value", g.get(path).is(200).body, "")
 		g.do("DELETE", path, "").is(200).has("tombstones=1")
 		g.get(path).problem(404, "key_deleted")
-		g.get(path+"x").problem(404, "key_not_found")
+		g.get(topic+"/keys/x"+url.PathEscape(key)).problem(404, "key_not_found")
 		holds(t, topic, fmt.Sprintf(`%[1]q="<script>\xff\n" %[1]q="" %[1]q=null`, key))
 	}
 }
