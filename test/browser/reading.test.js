@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bash, column, counted, curlOffered, eventually, keysIn, press, rows, see, status } from "./browser.js";
+import { bash, column, counted, curlOffered, eventually, keysIn, press, rows, see, status, tab } from "./browser.js";
 import { gatewayFor, numbered } from "./gateway.js";
+import { proxyFor } from "./proxy.js";
 import { browser, gateway, visit } from "./suite.js";
 
 const TOMBSTONE = "null · tombstone";
@@ -139,10 +140,10 @@ test("a shared URL keeps repeated keys, formats and an end", async (t) => {
 });
 
 test("spaces and unseen characters show, and bytes can be seen as text, hex or an integer", async (t) => {
-  const keys = ["bob", "bob ", "bob\u200b"].map((key) => ({ key, value: "v" }));
+  const keys = ["bob", "bob ", "bob\u200b\u3164"].map((key) => ({ key, value: "v" }));
   await gateway.create("views", [...keys, { key_base64: "//////////4=", value: "é" }, { key: "\0\0\0*", value: "v" }]);
   const page = await visit(t, "topics/views/stream");
-  await eventually(async () => (await column(page, "key")).slice(2), ["bob‹U+200B›", "“bob ”text", "bob"]);
+  await eventually(async () => (await column(page, "key")).slice(2), ["bob‹U+200B›‹U+3164›", "“bob ”text", "bob"]);
   await page.getByText("More options").click();
   await page.getByLabel("Show keys as").selectOption("integer");
   await eventually(async () => (await column(page, "key")).slice(0, 3), ["42", "-2", "not 1, 2, 4 or 8 bytes"]);
@@ -171,7 +172,7 @@ test("rows hold still under the pointer", async (t) => {
   assert.equal((await column(page, "key"))[0], "k5999");
 });
 
-test("a pause holds records back, and resuming loses none", async (t) => {
+test("a pause holds records back, resuming loses none, and leaving frees its place among the tabs", async (t) => {
   await gateway.create("paused", numbered(0, 1));
   const [page, witness] = [await visit(t, "topics/paused/stream"), await visit(t, "topics/paused/stream")];
   await eventually(() => column(page, "key"), ["k0"]);
@@ -182,6 +183,41 @@ test("a pause holds records back, and resuming loses none", async (t) => {
   assert.deepEqual(await column(page, "key"), ["k0"]);
   await press(page, "Resume");
   await eventually(() => column(page, "key"), ["k2", "k1", "k0"]);
+
+  await witness.evaluate(() => {
+    window.queue = new BroadcastChannel("streams");
+    window.queue.onmessage = ({ data }) => Object.assign(window, { queued: data.queued });
+  });
+  await press(page, "Pause");
+  await gateway.write("paused", numbered(3, 4));
+  await see(witness, "k3");
+  await tab(page, "Details");
+  await eventually(() => witness.evaluate(() => window.queued), false);
+});
+
+test("events are read as the HTML standard has them, whatever a proxy adds", async (t) => {
+  await gateway.create("framed", numbered(0, 2));
+  const page = await visit(t, "");
+  await page.route(/framed\/stream/, async (route) => {
+    const response = await route.fetch();
+    const events = (await response.text()).replaceAll('data: {"key"', 'data:{\rdata\ndata:"key"');
+    await route.fulfill({ response, body: `\ufeff: keep-alive\n\nretry: 1\n\n${events}`.replaceAll("\n", "\r\n") });
+  });
+  await page.goto(`${gateway.url}/#/topics/framed/stream?follow=false`);
+  await status(page, "Ended");
+  assert.deepEqual(await column(page, "key"), ["k1", "k0"]);
+});
+
+test("a stream stops after its limit, however often it reconnects", async (t) => {
+  await gateway.create("limited", numbered(0, 2));
+  const proxy = await proxyFor(t, gateway);
+  const page = await visit(t, "topics/limited/stream?limit=3", proxy);
+  await eventually(() => counted(page, "delivered"), "2");
+  proxy.cut();
+  await gateway.write("limited", numbered(2, 6));
+  proxy.mend();
+  await status(page, "Ended");
+  assert.deepEqual(await column(page, "key"), ["k2", "k1", "k0"]);
 });
 
 test("under fail, the tombstone is shown and can be skipped", async (t) => {

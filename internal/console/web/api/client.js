@@ -85,21 +85,24 @@ export const jsonOf = async (call, signal) => parseExact((await ask(call, signal
 const SILENCE_MS = 8000;
 
 /**
- * Sends a call once, and yields the whole lines or events of its reply as they arrive.
- * @param {Call} call @param {string} separator @param {AbortSignal} signal @returns {AsyncGenerator<string[]>}
+ * Sends a call once, and yields the whole lines of its reply as they arrive. A line ends at LF, CRLF or CR.
+ * @param {Call} call @param {AbortSignal} signal @returns {AsyncGenerator<string[]>}
  */
-export async function* partsOf(call, separator, signal, firstWithinMs = REPLY_MS) {
+export async function* linesOf(call, signal, firstWithinMs = REPLY_MS) {
   const watch = watchdog(signal);
   watch.expectWithin(firstWithinMs);
   try {
     const { body } = await open(call, watch.signal);
     const reader = /** @type {ReadableStream} */ (body).pipeThrough(new TextDecoderStream()).getReader();
-    let unfinished = "";
+    let [unfinished, afterCR] = ["", false];
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-      watch.rest(); // whoever takes the parts may pause
-      const parts = (unfinished + chunk.value).split(separator);
-      unfinished = parts.pop() ?? "";
-      if (parts.length > 0) yield parts;
+      watch.rest(); // whoever takes the lines may pause
+      const lines = chunk.value.split(/\r\n?|\n/);
+      if (afterCR && chunk.value.startsWith("\n")) lines.shift(); // the second half of a CRLF
+      afterCR = chunk.value.endsWith("\r");
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? "";
+      if (lines.length > 0) yield lines;
       watch.expectWithin(SILENCE_MS);
     }
   } catch (error) {

@@ -1,5 +1,5 @@
 // Erasing a list of keys.
-import { partsOf, withQuery } from "./client.js";
+import { linesOf, withQuery } from "./client.js";
 import { Problem } from "./problem.js";
 
 /**
@@ -23,7 +23,7 @@ const SENDING_MS = 120_000;
  */
 export async function sendErasure(call, signal, onProgress) {
   let total = 0;
-  for await (const lines of partsOf(withQuery(call, { progress: "true" }), "\n", signal, SENDING_MS)) {
+  for await (const lines of linesOf(withQuery(call, { progress: "true" }), signal, SENDING_MS)) {
     const { event, problem, remaining = 0, ...erasure } = JSON.parse(lines[lines.length - 1]);
     if (problem) throw new Problem(problem);
     if (event === "end") return erasure;

@@ -1,5 +1,5 @@
 // Records as a file that posts back, and the reads that give the same records again.
-import { partsOf, withQuery } from "./client.js";
+import { linesOf, withQuery } from "./client.js";
 import { HEARTBEAT } from "./follow.js";
 import { Problem } from "./problem.js";
 import { formatOffsets, PARTITIONS_AT_ONCE } from "./topics.js";
@@ -45,7 +45,7 @@ export const wholeCall = (call) => withQuery(call, { follow: "false", events: "t
 export async function fileOfResult(call, signal, onProgress) {
   const pieces = [];
   let [bytes, last] = [0, "{}"];
-  for await (const lines of partsOf(withQuery(wholeCall(call), HEARTBEAT), "\n", signal)) {
+  for await (const lines of linesOf(withQuery(wholeCall(call), HEARTBEAT), signal)) {
     const piece = new Blob([lines.join("\n"), "\n"]);
     pieces.push(piece);
     last = lines[lines.length - 1];

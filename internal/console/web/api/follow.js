@@ -1,6 +1,6 @@
 // Reads a stream with no gap. This is EventSource's protocol on top of fetch, because
 // an EventSource can neither send a key in a header nor say why it was refused.
-import { partsOf, withQuery } from "./client.js";
+import { linesOf, withQuery } from "./client.js";
 import { parseExact } from "./json.js";
 import { Problem } from "./problem.js";
 import { parseRecord } from "./record.js";
@@ -10,6 +10,7 @@ import { NO_LIMIT, queueForConnection } from "./tabs.js";
 
 /**
  * @typedef {import("./client.js").Call} Call
+ * @typedef {{id?: string, event?: string, data: string}} ServerSentEvent
  * @typedef {{tombstones_dropped: number, filtered: number, filter_errors: number, held_back?: number}} Counts Of one connection.
  * @typedef {{type: "record", record: import("./record.js").KafkaRecord}
  *   | {type: "ready" | "checkpoint" | "synced" | "reset" | "end" | "failure", counts: Counts, stalled?: boolean}
@@ -61,21 +62,39 @@ export async function* follow(call, signal, cursor) {
   }
 }
 
-const EVENTS_AT_ONCE = 400;
+const LINES_AT_ONCE = 1200;
 
 /**
- * Yields the server-sent events of one connection, and lets the browser paint and take input amid a backlog.
+ * Yields the server-sent events of one connection, as section 9.2.6 of the HTML standard reads them.
+ * Amid a backlog it lets the browser paint and take input.
  * @param {Call} call @param {AbortSignal} signal @param {string} [cursor]
- * @returns {AsyncGenerator<Record<string, string>>}
+ * @returns {AsyncGenerator<ServerSentEvent>}
  */
 async function* connect(call, signal, cursor) {
-  for await (const blocks of partsOf(resumed(withQuery(call, HEARTBEAT), cursor), "\n\n", signal)) {
-    for (const [i, block] of blocks.entries()) {
-      const due = i % EVENTS_AT_ONCE === EVENTS_AT_ONCE - 1 && !document.hidden; // a hidden tab's timers crawl
+  /** @type {Partial<ServerSentEvent>} */
+  let fields = {};
+  for await (const lines of linesOf(resumed(withQuery(call, HEARTBEAT), cursor), signal)) {
+    for (const [i, line] of lines.entries()) {
+      const due = i % LINES_AT_ONCE === LINES_AT_ONCE - 1 && !document.hidden; // a hidden tab's timers crawl
       if (due) await new Promise((resolve) => setTimeout(resolve));
-      yield fieldsOf(structuredClone(block)); // a copy, since a substring would keep its whole chunk in memory
+      if (line !== "") {
+        addField(fields, line);
+        continue;
+      }
+      const { id, event, data } = fields;
+      fields = {};
+      // A copy, since a substring would keep its whole chunk in memory.
+      if (data !== undefined) yield { id, event, data: structuredClone(data) };
     }
   }
+}
+
+/** A comment is a field with no name. @param {Partial<ServerSentEvent>} fields @param {string} line */
+function addField(fields, line) {
+  const [name] = line.split(":", 1);
+  const value = line.slice(name.length + (line[name.length + 1] === " " ? 2 : 1));
+  if (name === "data") fields.data = fields.data === undefined ? value : `${fields.data}\n${value}`;
+  else if (name === "id" || name === "event") fields[name] = value;
 }
 
 /** A longer cursor goes in a body, since proxies limit the size of headers and URLs. */
@@ -91,15 +110,4 @@ function resumed(call, cursor) {
   const { query } = withQuery(call, { from: null, last: null });
   const body = JSON.stringify({ from });
   return { method: "POST", path: `${call.path}/read`, query, headers, type: "application/json", body };
-}
-
-/** @param {string} block */
-function fieldsOf(block) {
-  /** @type {Record<string, string>} */
-  const fields = {};
-  for (const line of block.split("\n")) {
-    const colon = line.indexOf(": ");
-    fields[line.slice(0, colon)] = line.slice(colon + 2);
-  }
-  return fields;
 }

@@ -46,6 +46,10 @@ export class Tail {
     return this.#records.length;
   }
 
+  get hasResumed() {
+    return this.#connections.length > 1;
+  }
+
   /** How many records the gateway has looked at. */
   get examined() {
     return COUNTS.reduce((sum, name) => sum + this.total(name), this.delivered);

@@ -18,8 +18,8 @@ const CELL_CHARACTERS = 240;
 const COLOURED_CHARACTERS = 100_000;
 const DUMPED_BYTES = 4096;
 /** Controls, and characters that look like a space or like nothing. */
-const UNSEEN = /(?! )[\p{Cc}\p{Cf}\p{Z}]/gu;
-const UNSEEN_BUT_LAYOUT = /(?![ \n\t])[\p{Cc}\p{Cf}\p{Z}]/gu;
+const UNSEEN = /(?! )[\p{Cc}\p{Cf}\p{Z}\p{DI}]/gu;
+const UNSEEN_BUT_LAYOUT = /(?![ \n\t])[\p{Cc}\p{Cf}\p{Z}\p{DI}]/gu;
 
 /** @param {string} kind @param {string} label */
 const chip = (kind, label) => h("span", { class: `chip ${kind}` }, label);

@@ -46,6 +46,7 @@ class StreamTab {
     });
     const bar = this.#connection.bar(...exports, this.#pauseButton);
     this.node = h("div", { class: "stack fill" }, this.form, bar, this.#connection.reason, this.#grid.node);
+    visit.signal.addEventListener("abort", () => this.#pause?.resolve()); // or the read would never give up its place
     this.#restart();
   }
 
@@ -77,6 +78,8 @@ class StreamTab {
         this.#tail.take(message);
         this.#connection.take(message, whenWell);
         this.#redraw();
+        // The gateway counts a limit from the start of each connection.
+        if (this.#tail.hasResumed && this.#tail.delivered >= Number(this.#options.get("limit") ?? Infinity)) break;
       }
       this.#connection.enter("Ended");
     } catch (error) {
