@@ -92,6 +92,19 @@ export async function choose(page, folder, name, content) {
   await page.locator("input[type=file]").setInputFiles(join(folder, name));
 }
 
+/** Drops a file on an element. */
+export async function drop(target, name, content) {
+  const dataTransfer = await target.evaluateHandle(
+    (_, [named, bytes]) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([new Uint8Array(bytes)], named));
+      return transfer;
+    },
+    [name, [...Buffer.from(content)]],
+  );
+  await target.dispatchEvent("drop", { dataTransfer });
+}
+
 /** Presses a button, and puts the file that it saves in a folder. Returns its name. */
 export async function download(page, button, folder) {
   const [saved] = await Promise.all([page.waitForEvent("download"), press(page, button)]);

@@ -1,5 +1,6 @@
 // The console on gateways that an operator has set up: keys, policies, schemas and metrics.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { bash, column, dialog, eventually, press, rows, see, status, tab } from "./browser.js";
 import { configured, gatewayFor, keyEntry, serverFor } from "./gateway.js";
@@ -32,6 +33,14 @@ const SCHEMAS = [
     version: 1,
     schema: '{"type":"record","name":"Order","fields":[{"name":"n","type":"long"}]}',
   },
+  ...["key", "value"].map((part, i) => ({
+    id: 3 + i,
+    subject: `events-${part}`,
+    version: 1,
+    schemaType: "PROTOBUF",
+    schema: 'syntax = "proto3"; message First { string a = 1; } message Second { string a = 1; string b = 2; }',
+  })),
+  { id: 5, subject: "orders-key", version: 2, schema: '{"type":"string","doc":"again"}' },
 ];
 
 function registry(request, response) {
@@ -85,6 +94,60 @@ test("records with schemas are shown decoded, edited and deleted", async (t) => 
   await press(page, "raw");
   const [{ value_error }] = await own.read("plain", "value.format=schema");
   await see(dialog(page, "Record"), value_error);
+});
+
+/** Confluent's framing of the Protobuf message Second, whose fields are given as their bytes. */
+const second = (id, fields) => `\0\0\0\0${String.fromCharCode(id)}\x02\x02${fields}`;
+
+test("an edit keeps a Protobuf record's messages, and bytes that its JSON would not give again", async (t) => {
+  const topics = [{ name: "events", "key.format": "schema", "value.format": "schema" }];
+  const own = await gatewayFor(t, configured({ topics }, `--schema-registry=${await serverFor(t, registry)}`));
+  const [inOrder, outOfOrder] = ["\n\x01k\x12\x011", "\x12\x012\n\x01k"];
+  const stored = [inOrder, outOfOrder].map((fields) => [second(3, fields), second(4, fields)]);
+  await own.create("events");
+  for (const [key, value] of stored) {
+    execFileSync("kcat", ["-P", "-b", own.broker, "-t", "events", "-K|", "-D;"], { input: `${key}|${value}` });
+  }
+  const page = await visit(t, "topics/events/table", own);
+  const editor = dialog(page, "Edit a value");
+  for (const [i, [key]] of [...stored].entries()) {
+    const json = `{"a":"k","b":"${i + 1}"}`;
+    for (const name of [json, "Edit"]) await press(page, name);
+    assert.equal(await editor.getByText("may hold more than this JSON shows").count(), i);
+    if (i === 1) {
+      await press(page, "Review");
+      await see(editor, "The value is unchanged");
+    }
+    await editor.getByRole("textbox").fill('{"a":"new"}');
+    for (const name of ["Review", "Write"]) await press(page, name);
+    await eventually(async () => (await rows(page))[0], [json, '{"a":"new","b":""}']);
+    for (const name of [json, "Delete", "Write the tombstone"]) await press(page, name);
+    await eventually(async () => (await rows(page)).length, 1 - i);
+    stored.push([key, second(4, "\n\x03new")], [key, null]);
+  }
+  const records = await own.read("events", "key.format=base64&value.format=base64");
+  assert.deepEqual(
+    records.map(({ key_base64, value_base64 }) => [atob(key_base64), value_base64 ? atob(value_base64) : null]),
+    stored,
+  );
+});
+
+test("a key of another version than the operator's is deleted, and not its namesake", async (t) => {
+  const topics = [{ name: "orders", "key.format": "schema", "key.schema.id": 5 }];
+  const own = await gatewayFor(t, configured({ topics }, `--schema-registry=${await serverFor(t, registry)}`));
+  await own.create("orders", [{ key: "a", value: "new" }]);
+  execFileSync("kcat", ["-P", "-b", own.broker, "-t", "orders", "-K|"], { input: "\0\0\0\0\x01\x02a|old" });
+  const page = await visit(t, "topics/orders/table", own);
+  await page.getByText("old", { exact: true }).click();
+  await press(page, "Delete");
+  await see(page, "Before");
+  await page.getByRole("button", { name: "Write the tombstone" }).click();
+  await eventually(() => rows(page), [['"a"', "new"]]);
+
+  await press(page, "Add key");
+  await dialog(page, "Add a key").getByLabel("Key").fill("."); // which a browser would take out of the path
+  for (const name of ["Review", "Write"]) await press(page, name);
+  await eventually(() => column(page, "key"), ['"."', '"a"']);
 });
 
 const THREE_WITH_A_TOMBSTONE = ["1", "2", null].map((value) => ({ key: "k", value }));

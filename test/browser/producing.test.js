@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bash, choose, column, curlOffered, dialog, eventually, press, rows, see, tab } from "./browser.js";
+import { bash, choose, column, curlOffered, dialog, drop, eventually, press, rows, see, tab } from "./browser.js";
 import { configured, gatewayFor } from "./gateway.js";
 import { gateway, visit } from "./suite.js";
 
@@ -145,6 +145,17 @@ test("a CSV's columns are chosen from its header, below a title", async (t) => {
   await eventually(() => gateway.raw("sheet"), ['007=8:Lee; "J"', "008=4:NULL", "009=-1:"]);
 });
 
+test("the columns on offer follow the cell separator", async (t) => {
+  const page = await produceTo(t, "separated", "?format=csv&csv.separator=;");
+  await page.getByLabel("Records").fill("id,plan\nada,pro");
+  await page.locator("input[name='key.column']").waitFor();
+  await page.getByLabel("Cell separator").fill(",");
+  await eventually(
+    () => page.locator("[name='key.column'] option").allTextContents(),
+    ["none: null keys", "id", "plan"],
+  );
+});
+
 test("line options change the preview, and are in the URL", async (t) => {
   const page = await produceTo(t, "options");
   await page.getByLabel("Key separator").fill(";");
@@ -184,13 +195,7 @@ test("the curl command writes the same bytes, whatever the text holds", async (t
 
 test("a dropped file may be UTF-16 with CRLF and blank rows", async (t) => {
   const page = await produceTo(t, "dropped");
-  const bytes = [...Buffer.from("\ufeffé\t1|2\r\n\r\nb\tNULL\r\n", "utf16le")];
-  const dataTransfer = await page.evaluateHandle((content) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([new Uint8Array(content)], "export.tsv"));
-    return transfer;
-  }, bytes);
-  await page.getByLabel("Records").dispatchEvent("drop", { dataTransfer });
+  await drop(page.getByLabel("Records"), "export.tsv", Buffer.from("\ufeffé\t1|2\r\n\r\nb\tNULL\r\n", "utf16le"));
   await press(page, "Send and delete 1 key");
   await see(page, "skipped 1 empty line");
   assert.deepEqual(await gateway.pairs("dropped"), [

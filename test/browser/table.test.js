@@ -9,6 +9,7 @@ import {
   curlOffered,
   dialog,
   download,
+  drop,
   eventually,
   keysIn,
   press,
@@ -90,6 +91,28 @@ test("an edit shows another writer's value, and overwrites nothing unasked", asy
   await eventually(() => gateway.raw("rivals", "%S %s %h"), stored);
 });
 
+test("an edit, and its curl command, keep the bytes that were not touched", async (t) => {
+  const values = { crlf: "\r\na\r\nb", mixed: "a\r\nb\nc\r", nul: "\ufeffa\0b" };
+  await gateway.create(
+    "exact",
+    Object.entries(values).map(([key, value]) => ({ key, value })),
+  );
+  const page = await visit(t, "topics/exact/table");
+  for (const key of Object.keys(values)) {
+    for (const name of [key, "Edit"]) await press(page, name);
+    const text = await page.getByRole("textbox", { name: "Value" }).inputValue();
+    if (key === "crlf") await page.getByRole("textbox", { name: "Value" }).fill(`${text}\nc`);
+    await press(page, "Review");
+    await see(page, "Before");
+    bash(await curlOffered(page, dialog(page, "Write this value?")));
+    for (const name of ["Write this value?", "Edit a value"]) await press(dialog(page, name), "Cancel");
+  }
+  await eventually(
+    async () => (await gateway.pairs("exact")).slice(3),
+    Object.entries({ ...values, crlf: "\r\na\r\nb\r\nc" }),
+  );
+});
+
 test("adding a key that exists asks first, and makes no second row", async (t) => {
   const elsewhere = [0, 1].map((partition) => ({ key: `in-${partition}`, value: "old", partition: 1 - partition }));
   await gateway.create("taken", [...elsewhere, { key: "a", value: "old", partition: 1 }], { partitions: 2 });
@@ -110,8 +133,11 @@ test("a key that is alive in two partitions is deleted in one or in both", async
     timestamp: Date.now() + partition,
   }));
   await gateway.create("twins", copies, { partitions: 3, cleanup: "compact" });
-  const page = await visit(t, "topics/twins/table");
-  await status(page, "Live");
+  const page = await visit(t, "topics/twins/table?partitions=0");
+  for (const name of ["k", "Delete"]) await press(page, name);
+  await see(dialog(page, "Delete this key?"), "latest value is in partition 2");
+  await page.goto(`${gateway.url}/#/topics/twins/table`);
+  await eventually(() => column(page, "partition"), ["0", "1", "2"]);
   await page.getByText("in 0").click();
   await press(page, "Edit");
   await see(await review(page, "new"), "latest value is in partition 2");
@@ -185,6 +211,7 @@ test("a list of keys is checked, erased and proven gone", async (t) => {
   await eventually(() => figures("What would go"), ["4", "2", "1", "1"]);
   assert.equal(gateway.raw("people").length, 5);
   await press(page, "Erase 2 keys");
+  await drop(dialog(page, "Erase 2 keys?"), "unchecked.txt", "007"); // which must not take the place of the list
   await press(page, "Erase");
   await eventually(() => figures("The proof"), ["0", "3"]);
   assert.deepEqual(await figures("The result"), ["2", "2"]);

@@ -22,6 +22,7 @@ export function curlOf(call, url = urlOf(call)) {
   } else if (body instanceof Uint8Array) {
     return piped(`${quote(base64Of(body))} | base64 -d`, lines);
   } else if (typeof body === "string") {
+    if (body.includes("\0")) return curlOf({ ...call, body: new TextEncoder().encode(body) }, url); // a NUL would end the word
     if (body.length > LONGEST_ARGUMENT) return piped(quote(body), lines);
     lines.push(`--data-raw ${quote(body)}`); // --data-binary would take @x for a file
   }

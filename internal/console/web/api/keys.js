@@ -1,8 +1,8 @@
 // One key: its current version, and writes that succeed only against that version.
 import { ask, withQuery } from "./client.js";
 import { hasCode } from "./problem.js";
-import { base64Of, bytesOf } from "./record.js";
-import { topicPath } from "./topics.js";
+import { base64Of, bytesOf, parseRecords } from "./record.js";
+import { spanOf, topicPath } from "./topics.js";
 
 /**
  * @typedef {import("./client.js").Call} Call @typedef {import("./record.js").Bytes} Bytes
@@ -21,17 +21,36 @@ function keyCall(topic, key) {
     );
   }
   const asText = key.form === "schema" ? !key.original : key.form === "text" && SAFE_IN_PATH.test(key.text);
-  const name = asText ? key.text : (key.original ?? base64Of(bytesOf(key)));
+  const text = key.text.replace(/^\.\.?$/, '"$&"'); // as JSON, which a browser does not take out of a path
+  const name = asText ? text : (key.original ?? base64Of(bytesOf(key)));
   const path = topicPath(topic.name, "keys", encodeURIComponent(name));
   return withQuery({ path }, asText ? encodingOf(topic, "key", key) : { "key.format": "base64" });
+}
+
+/** Whether the operator has chosen one version of a part's schema. @param {Topic} topic @param {"key" | "value"} part */
+const isPinned = ({ settings }, part) => Boolean(settings[`${part}.version`] || settings[`${part}.schema.id`]);
+
+/** Whether the operator's choice of schema could make another key of this one's JSON. @param {Topic} topic @param {Bytes} key */
+export const isAmbiguous = (topic, { form, original, inHeader }) =>
+  form === "schema" && !original && !inHeader && (isPinned(topic, "key") || "key.message" in topic.settings);
+
+/**
+ * The bytes of a record's key in base64, unless the record has left the log.
+ * @param {Topic} topic @param {import("./record.js").KafkaRecord} record @param {AbortSignal} signal
+ */
+export async function readStoredKey(topic, record, signal) {
+  const query = new URLSearchParams({ ...spanOf(record), "key.format": "base64" });
+  const { text } = await ask({ path: topicPath(topic.name, "records"), query }, signal);
+  return parseRecords(text)[0]?.key?.text;
 }
 
 /**
  * Keeps the schema that a part was read with, unless the operator has chosen one.
  * @param {Topic} topic @param {"key" | "value"} part @param {Bytes} bytes @returns {Record<string, string | null>}
  */
-function encodingOf({ settings }, part, { form, schemaId, message, inHeader }) {
-  if (form !== "schema" || settings[`${part}.version`] || settings[`${part}.schema.id`]) return {};
+function encodingOf(topic, part, { form, schemaId, message, inHeader }) {
+  if (form !== "schema" || isPinned(topic, part)) return {};
+  const { settings } = topic;
   return {
     [`${part}.format`]: "schema",
     [`${part}.schema.id`]: schemaId ?? null,

@@ -51,6 +51,13 @@ export async function findSpans(topic, read, signal) {
   };
 }
 
+/** The parameters that read just one record. @param {import("./record.js").KafkaRecord} record */
+export const spanOf = ({ partition, offset }) => ({
+  from: `${partition}:${offset}`,
+  until: `${partition}:${BigInt(offset) + 1n}`,
+  tombstones: "pass",
+});
+
 /** @param {Iterable<[number, bigint]>} offsets */
 export const formatOffsets = (offsets) => Array.from(offsets, (pair) => pair.join(":")).join();
 

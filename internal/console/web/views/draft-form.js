@@ -91,7 +91,7 @@ export class DraftForm {
     const wanted = this.options.format === "csv" && !this.draft.isEmpty;
     // The check that follows meets the same fault, and says on which line.
     const columns = wanted ? await columnsOf(this.body, signal).catch(() => []) : [];
-    if (signal.aborted || String(columns) === String(this.#columns)) return;
+    if (signal.aborted || JSON.stringify(columns) === JSON.stringify(this.#columns)) return;
     this.#columns = columns;
     this.#drawFields();
   }
@@ -129,8 +129,10 @@ export class DraftForm {
   #drag(event) {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault(); // or the browser would leave the page for the file
+    // A dialog asks about the draft as it was checked, so the draft must not change behind it.
+    if (this.draft.running || document.querySelector("dialog[open]")) return;
     this.node.classList.toggle("dropping", event.type === "dragover");
-    if (event.type === "drop" && !this.draft.running) this.#choose(event.dataTransfer.files[0]);
+    if (event.type === "drop") this.#choose(event.dataTransfer.files[0]);
   }
 
   /** @param {{text?: string}} changes */

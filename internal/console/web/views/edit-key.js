@@ -1,7 +1,8 @@
 // Adding, editing and deleting one key. Each writes only over the version that its dialog shows.
 import { withQuery } from "../api/client.js";
-import { readKey, writeKeyCall } from "../api/keys.js";
+import { isAmbiguous, readKey, readStoredKey, writeKeyCall } from "../api/keys.js";
 import { hasCode } from "../api/problem.js";
+import { base64Of, bytesOf } from "../api/record.js";
 import { newIdempotencyKey, withKey, write } from "../api/write.js";
 import { TOMBSTONE } from "../ui/datum.js";
 import { part } from "../ui/detail.js";
@@ -22,6 +23,13 @@ import { writeProblem } from "./write-outcome.js";
  * @property {(key: Bytes) => unknown} onWritten
  */
 
+const NOTES = {
+  crlf: "This value's lines end in CRLF, and so will those that you add.",
+  base64: "This value is shown in base64, since a text field would change its line breaks.",
+  original:
+    "The stored bytes may hold more than this JSON shows, such as a field that the schema lacks. An edit stores only the JSON.",
+};
+
 /** A table has no row without a key. @param {KafkaRecord} row */
 const keyOf = (row) => /** @type {Bytes} */ (row.key);
 
@@ -30,16 +38,20 @@ export const deleteKey = (target, row) => confirmWrite(target, keyOf(row), null,
 
 /** Edits a row's value and keeps its headers, or adds a key. @param {Target} target @param {KafkaRecord} [row] */
 export function editKey(target, row) {
+  const { start, lineBreak, note } = editable(row?.value);
   const key = input({ required: true, autofocus: true });
-  const value = h("textarea", { rows: 8, spellcheck: "false", autofocus: Boolean(row) }, row?.value?.text);
+  const value = h("textarea", { rows: 8, spellcheck: "false", autofocus: Boolean(row) }, start?.text);
   /** @type {Record<string, string>} */
   const forms = usesSchema(target, "value") ? { schema: "JSON, for the schema" } : { text: "Text or JSON" };
-  const form = select({ ...forms, base64: "Base64, for binary" }, row?.value?.form);
+  const form = select({ ...forms, base64: "Base64, for binary" }, start?.form);
 
   async function review() {
     /** @type {Bytes} */
     const typedKey = { form: usesSchema(target, "key") ? "schema" : "text", text: key.value };
-    const typedValue = checked({ ...row?.value, form: /** @type {Bytes["form"]} */ (form.value), text: value.value });
+    const text = value.value.replaceAll("\n", lineBreak);
+    if (start?.original && text === start.text)
+      throw new Error("The value is unchanged, so it is left as it is stored.");
+    const typedValue = checked({ ...start, form: /** @type {Bytes["form"]} */ (form.value), text });
     confirmWrite(target, row ? keyOf(row) : typedKey, typedValue, row, () => dialog.close());
     return false;
   }
@@ -48,9 +60,18 @@ export function editKey(target, row) {
     { title: row ? "Edit a value" : "Add a key", verb: "Review", act: review },
     row ? part("Key", row.key) : field("Key", key),
     field("Value", value),
-    row?.value?.text.includes("\r") && notice("info", "This value has carriage returns, which become line feeds here."),
+    note && notice("info", note),
     field("Written as", form),
   );
+}
+
+/** A text field turns every line break into LF, so this says how to edit a value and keep its own. @param {Bytes | null} [value] */
+function editable(value) {
+  if (!value?.text.includes("\r")) return { start: value, lineBreak: "\n", note: value?.original && NOTES.original };
+  if (!/\r(?!\n)|(?<!\r)\n/.test(value.text)) return { start: value, lineBreak: "\r\n", note: NOTES.crlf };
+  /** @type {Bytes} */
+  const start = { form: "base64", text: base64Of(bytesOf(value)) };
+  return { start, lineBreak: "\n", note: NOTES.base64 };
 }
 
 /** @param {Target} target @param {"key" | "value"} name */
@@ -88,7 +109,11 @@ function confirmWrite(target, key, value, row, then) {
 
   /** @param {AbortSignal} signal */
   async function refresh(signal) {
-    const found = await readKey(topic, key, formats, signal);
+    let found = await readKey(topic, key, formats, signal);
+    if (row && !isVersionOf(row, found) && isAmbiguous(topic, key)) {
+      key = { ...key, original: await readStoredKey(topic, row, signal) };
+      found = await readKey(topic, key, formats, signal);
+    }
     const isOlderCopy = partitions.length > 1 && found?.partition !== row?.partition;
     if (value && row && found && isOlderCopy) {
       throw new Error(`The key's latest value is in partition ${found.partition}. Edit that row, or delete this copy.`);
@@ -145,6 +170,11 @@ function confirmWrite(target, key, value, row, then) {
 function conflictOf(row, now) {
   if (!row) return now && "This key already has a value, which would be replaced.";
   if (!now) return "This key has been deleted since you opened it.";
-  const same = now.partition === row.partition && now.offset === row.offset;
-  return !same && "Another writer has changed this key since you opened it. “Before” is their value.";
+  if (now.partition !== row.partition) {
+    return `The key's latest value is in partition ${now.partition}, and is not the row that you opened. “Before” is that value.`;
+  }
+  return !isVersionOf(row, now) && "Another writer has changed this key since you opened it. “Before” is their value.";
 }
+
+/** @param {KafkaRecord} row @param {Version | null} version */
+const isVersionOf = (row, version) => version?.partition === row.partition && version.offset === row.offset;

@@ -1,4 +1,5 @@
 // A list of a log's records, each of which opens with the ways to find it again.
+import { spanOf } from "../api/topics.js";
 import { showRecord } from "../ui/detail.js";
 import { curlButton } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -27,11 +28,7 @@ function openRecord(topic, record, options) {
   /** @param {string} label @param {string} tab @param {URLSearchParams} params */
   const link = (label, tab, params) =>
     h("a", { class: "button", href: `#/topics/${topic.name}/${tab}?${params}` }, label);
-  const alone = query({
-    from: `${partition}:${offset}`,
-    until: `${partition}:${BigInt(offset) + 1n}`,
-    tombstones: "pass",
-  });
+  const alone = query(spanOf(record));
   const earlier = BigInt(offset) > OFFSETS_BEFORE ? BigInt(offset) - OFFSETS_BEFORE : 0n;
   const around = query({ partitions: String(partition), order: "oldest", after: `${partition}:${earlier}` });
   const curl = curlButton(() => readCall(topic, "stream", alone));
