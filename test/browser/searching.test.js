@@ -48,6 +48,8 @@ test("a whole topic is searched by field, text, header, key and time", async (t)
   assert.deepEqual((await column(page, "key")).slice(0, 3), ["k11999", "k11998", "k11997"]);
   assert.deepEqual(await searchFor(page, { "Filter (CEL)": "value.n < 5" }), ["k4", "k2", "k0"]);
   assert.equal(await counted(page, "examined"), "12,000");
+  assert.deepEqual(await searchFor(page, { "Filter (CEL)": 'key in ["k1", "value"]' }), ["k1"]);
+  assert.deepEqual(await searchFor(page, { "Filter (CEL)": "value.note in ['Rare', 'tombstone']" }), ["k40"]);
   assert.deepEqual(await searchFor(page, { "Filter (CEL)": "", Text: "rare" }), ["k40"]);
   assert.deepEqual(await searchFor(page, { Text: "", Header: "flag:on" }), ["k10001", "k5001", "k1"]);
   assert.deepEqual(await searchFor(page, { Header: "", "Exact key": "k77" }), ["k77"]);

@@ -18,6 +18,9 @@ import { readCall, searchOptions } from "./read-options.js";
  * @typedef {{search: Search, direction: 1 | -1, start: Offsets, first: Offsets, end: Offsets}} Page
  */
 
+/** The parts of a filter in which a word is not a variable. */
+const STRING_OR_MEMBER = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\.\s*\w+/g;
+
 /** @param {Visit} visit @param {Topic} topic */
 export const searchTab = (visit, topic) => new SearchTab(visit, topic).node;
 
@@ -59,7 +62,8 @@ class SearchTab {
   #call() {
     const options = this.#options;
     const filter = options.get("filter");
-    const readsValue = /\bvalue\b(?!\s*==\s*null)/.test(filter ?? "") && !/\btombstone\b/.test(filter ?? "");
+    const names = (filter ?? "").replace(STRING_OR_MEMBER, "#");
+    const readsValue = /\bvalue\b(?!\s*==\s*null)/.test(names) && !/\btombstone\b/.test(names);
     const shown = options.has("tombstones") ? options.get("tombstones") === "pass" : options.has("key") || !readsValue;
     const narrowed = filter ? `(${filter}) && !tombstone` : "!tombstone";
     return withQuery(readCall(this.topic, "stream", options), {
