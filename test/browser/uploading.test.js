@@ -81,6 +81,21 @@ test("an upload that stops at a bad line goes on once that is mended", async (t)
   await holdsOnce("mended", 2000);
 });
 
+test("what is stored is told of the file that was stored, and not of one that never arrived", async (t) => {
+  const [page, proxy] = await produceThroughProxy(t, "second");
+  await choose(page, gateway.folder, "first.txt", "a|1");
+  await see(page, "1 record,");
+  await Promise.all([proxy.once(WRITE, swallow), press(page, "Send")]);
+  await press(page, "Cancel");
+  await see(page, "Nothing of the last attempt is stored");
+  proxy.mend();
+  const checking = proxy.once(CHECK, swallow);
+  await choose(page, gateway.folder, "second.txt", longLines(1100).replace("k10|", "oops"));
+  await checking;
+  for (const name of ["Send", "Upload"]) await press(page, name);
+  await see(page, "Lines 1 to 10 of second.txt are written");
+});
+
 test("the whole of a large file is checked, as its own bytes", async (t) => {
   await gateway.create("latin");
   const page = await visit(t, "topics/latin/produce");

@@ -32,6 +32,8 @@ class ProduceTab {
   /** The latest check of the draft. Its verdict is set once that is on the screen. */
   #check = /** @type {{signal: AbortSignal, done: Promise<unknown>, verdict?: Verdict} | undefined} */ (undefined);
   #wasRunning = false;
+  /** Whether the gateway has said that the unconfirmed write stored nothing. */
+  #storedNothing = false;
   #preview = new Preview();
   #progress = progressBar((done, total) => `${size(done)} of ${size(total)}`);
   #outcome = h("div");
@@ -111,8 +113,10 @@ class ProduceTab {
 
   #write(guarded = true) {
     const { draft } = this;
-    const fresh = { key: newIdempotencyKey(), at: Date.now(), file: draft.file?.name };
-    const unconfirmed = guarded && remembersKeys() ? (draft.unconfirmed ?? fresh) : undefined;
+    // An attempt that stored nothing passes on only its key, in case it arrives after all.
+    const fresh = { key: draft.unconfirmed?.key ?? newIdempotencyKey(), at: Date.now(), file: draft.file?.name };
+    const attempt = this.#storedNothing ? fresh : (draft.unconfirmed ?? fresh);
+    const unconfirmed = guarded && remembersKeys() ? attempt : undefined;
     const call = withKey(produceCall(this.form.body), unconfirmed?.key);
     this.nextCheck();
     draft.update({ unconfirmed });
@@ -158,9 +162,12 @@ class ProduceTab {
   #watchReceipt() {
     const [signal, { unconfirmed, running, error }] = [this.nextPoll(), this.draft];
     refill(this.#stored);
+    this.#storedNothing = false;
     if (!unconfirmed || running || needsTransactions(error)) return;
     const look = async () => {
-      const text = describeAttempt(unconfirmed, await storedUnder(this.topic.name, unconfirmed.key, signal));
+      const stored = await storedUnder(this.topic.name, unconfirmed.key, signal);
+      this.#storedNothing = stored.produced === 0;
+      const text = describeAttempt(unconfirmed, stored);
       refill(
         this.#stored,
         notice(
