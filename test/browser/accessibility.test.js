@@ -81,6 +81,13 @@ test("a record can be reached, opened and left by keyboard alone", async (t) => 
   await eventually(focused, "k29");
 });
 
+test("Show more hands the focus to the first topic that it adds", async (t) => {
+  await Promise.all(Array.from({ length: 51 }, (_, i) => gateway.create(`many-${10 + i}`)));
+  const page = await visit(t, "topics?q=many");
+  await press(page, "Show more of 51");
+  assert.equal(await page.evaluate(() => document.activeElement.title), "many-60");
+});
+
 test("a chosen theme outlasts a reload", async (t) => {
   const page = await visit(t, "");
   await press(page, "Dark theme");

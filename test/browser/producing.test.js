@@ -13,9 +13,12 @@ async function produceTo(t, topic, query = "") {
 
 test("an empty gateway offers a sample, and topics can be created and searched", async (t) => {
   const own = await gatewayFor(t);
-  const page = await visit(t, "", own);
+  const [stale, page] = [await visit(t, "", own), await visit(t, "", own)];
+  await see(stale, "No topics yet");
   await page.getByRole("button", { name: "Send the sample" }).dblclick();
   await eventually(async () => (await column(page, "value")).slice(0, 3), ["null · tombstone", "“null”text", "empty"]);
+  await press(stale, "Send the sample");
+  await see(stale.getByRole("alert"), "has records now");
 
   await page.getByRole("link", { name: "Topics" }).click();
   await press(page, "Create topic");

@@ -83,9 +83,9 @@ test("an upload that stops at a bad line goes on once that is mended", async (t)
 
 test("what is stored is told of the file that was stored, and not of one that never arrived", async (t) => {
   const [page, proxy] = await produceThroughProxy(t, "second");
-  await choose(page, gateway.folder, "first.txt", "a|1");
-  await see(page, "1 record,");
-  await Promise.all([proxy.once(WRITE, swallow), press(page, "Send")]);
+  await Promise.all([proxy.once(/^POST/, swallow), choose(page, gateway.folder, "first.txt", longLines(1100))]);
+  for (const name of ["Send", "Upload"]) await press(page, name);
+  await see(page, "Not checked");
   await press(page, "Cancel");
   await see(page, "Nothing of the last attempt is stored");
   proxy.mend();

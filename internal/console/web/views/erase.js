@@ -228,7 +228,7 @@ function verdictOf({ alive, in_log, cleanup_policy }) {
   if (alive > 0)
     return notice("warning", `${count(alive, "key")} of the list came back since. Check the list, and erase it again.`);
   if (in_log === 0) return notice("success", "No listed key is alive, and the log holds none of their values.");
-  const remover = cleanup_policy.includes("compact") ? "compaction" : "retention";
+  const remover = { compact: "compaction", delete: "retention" }[cleanup_policy] ?? "compaction or retention";
   return notice(
     "info",
     `No listed key is alive. Old values can still be read from the log until ${remover} removes them.`,

@@ -36,8 +36,9 @@ export class Preview {
   }
 
   /** Says that the rows are no longer those of the draft. */
-  markStale() {
-    fill(this.#summary, "Checking…");
+  markStale(summary = "Checking…") {
+    this.#progress.show();
+    fill(this.#summary, summary);
   }
 
   /** @param {Body} body @param {AbortSignal} signal @returns {Promise<Verdict>} */

@@ -119,6 +119,7 @@ class ProduceTab {
     const unconfirmed = guarded && remembersKeys() ? attempt : undefined;
     const call = withKey(produceCall(this.form.body), unconfirmed?.key);
     this.nextCheck();
+    if (!this.#check?.verdict) this.#preview.markStale("Not checked");
     draft.update({ unconfirmed });
     draft.run(async (signal, onProgress) => {
       const result = parseExact(await write(call, signal, (it) => transmit(it, signal, onProgress)));

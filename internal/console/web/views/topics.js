@@ -36,7 +36,11 @@ export async function topicsView({ params, remember, signal }) {
       if (!rows.has(topic)) rows.set(topic, topicRow(topic, signal));
       body.append(rows.get(topic));
     }
-    const more = found.length > shown && button(`Show more of ${number(found.length)}`, () => draw(shown + PAGE));
+    const showMore = () => {
+      draw(shown + PAGE);
+      results.querySelectorAll("a")[shown].focus(); // since the button has been replaced
+    };
+    const more = found.length > shown && button(`Show more of ${number(found.length)}`, showMore);
     fill(results, table("Topics", TITLES, body), more);
   }
 

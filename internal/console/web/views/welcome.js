@@ -1,8 +1,8 @@
 // What a gateway with no topics shows.
-import { ask } from "../api/client.js";
+import { jsonOf } from "../api/client.js";
 import { produceCall } from "../api/produce.js";
 import { session } from "../api/session.js";
-import { topicPath } from "../api/topics.js";
+import { sumOf, topicPath } from "../api/topics.js";
 import { newIdempotencyKey, withKey, write } from "../api/write.js";
 import { curlBlock } from "../ui/dialog.js";
 import { button, fill, h } from "../ui/dom.js";
@@ -23,6 +23,7 @@ export function welcome(signal) {
     return h("div", { class: "card" }, emptyState("No topics", "None that you may use exists yet. ", createButton()));
   }
   const [outcome, key] = [h("div"), newIdempotencyKey()];
+  let sent = false;
   const sendButton = button("Send the sample", () => sendSample(key), "primary");
 
   /** @param {string} [idempotencyKey] */
@@ -31,7 +32,13 @@ export function welcome(signal) {
     fill(outcome, h("progress", { "aria-label": "Waiting for the gateway" }));
     try {
       const body = JSON.stringify({ config: { "cleanup.policy": "compact" } });
-      await ask({ method: "PUT", path: topicPath("users"), type: "application/json", body }, signal);
+      const topic = await jsonOf({ method: "PUT", path: topicPath("users"), type: "application/json", body }, signal);
+      if (!sent && sumOf(topic, "end_offset") > 0n) {
+        throw new Error(
+          "The topic users has records now, which the sample could overwrite. Reload the page to see them.",
+        );
+      }
+      sent = true;
       await write(withKey(SAMPLE, idempotencyKey), signal);
       location.hash = "#/topics/users/stream";
     } catch (error) {
