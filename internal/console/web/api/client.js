@@ -43,6 +43,9 @@ export function withQuery(call, changes) {
   return { ...call, query };
 }
 
+/** The parameters whose names match. @param {URLSearchParams} query @param {RegExp} names */
+export const pick = (query, names) => new URLSearchParams([...query].filter(([name]) => names.test(name)));
+
 /** @param {Call} call @param {AbortSignal} signal */
 async function open(call, signal) {
   const { method, body } = call;

@@ -4,7 +4,7 @@ import { linesOf, withQuery } from "./client.js";
 import { parseExact } from "./json.js";
 import { Problem } from "./problem.js";
 import { parseRecord } from "./record.js";
-import { backOff, mendable } from "./retry.js";
+import { backOff, retryableOrThrow } from "./retry.js";
 import { credential } from "./session.js";
 import { NO_LIMIT, queueForConnection } from "./tabs.js";
 
@@ -52,7 +52,7 @@ export async function* follow(call, signal, cursor) {
       } catch (error) {
         signal.throwIfAborted();
         if (connection.aborted) continue;
-        problem = mendable(error);
+        problem = retryableOrThrow(error);
       }
       yield { type: "reconnecting", problem };
       await backOff(problem, failures, token, signal);

@@ -13,7 +13,7 @@ export class Problem extends Error {
   }
 
   /** Whether the same call may succeed later. */
-  get passing() {
+  get isTransient() {
     return [0, 408, 429].includes(this.status) || this.status >= 500 || this.code === "in_progress";
   }
 

@@ -1,5 +1,5 @@
 // Bodies of records, and the gateway's dry runs of them.
-import { jsonOf, withQuery } from "./client.js";
+import { jsonOf, pick, withQuery } from "./client.js";
 import { parseExact } from "./json.js";
 import { Problem } from "./problem.js";
 import { parseRecords } from "./record.js";
@@ -68,7 +68,7 @@ async function dryRunOf(call, signal, onProgress) {
 
 /** The names in a table's header. @param {Body} table @param {AbortSignal} signal @returns {Promise<string[]>} */
 export async function columnsOf({ topic, query, body }, signal) {
-  const reading = new URLSearchParams([...query].filter(([name]) => name === "charset" || name === "csv.separator"));
+  const reading = pick(query, /^(charset|csv\.separator)$/);
   const call = produceCall({ topic, query: reading, type: "text/csv", body: startOf(body) }, "columns");
   return (await jsonOf(call, signal)).columns;
 }

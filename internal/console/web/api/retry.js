@@ -18,8 +18,8 @@ export function sleep(milliseconds, signal) {
 }
 
 /** Returns the error if waiting or signing in may mend it, and otherwise throws it. @param {unknown} error */
-export function mendable(error) {
-  if (error instanceof Problem && (error.passing || error.status === 401)) return error;
+export function retryableOrThrow(error) {
+  if (error instanceof Problem && (error.isTransient || error.status === 401)) return error;
   throw error;
 }
 
@@ -51,8 +51,8 @@ export async function withRetries(attempt, signal, mostAttempts = Infinity) {
       } catch (error) {
         signal.throwIfAborted();
         if (attempts >= mostAttempts) throw error;
-        const problem = mendable(error);
-        if (problem.passing) retries.problems.set(attempt, problem);
+        const problem = retryableOrThrow(error);
+        if (problem.isTransient) retries.problems.set(attempt, problem);
         retries.onchange();
         await backOff(problem, attempts, token, signal);
       }

@@ -1,5 +1,5 @@
 // Topics, the paths beneath them, and positions in them.
-import { jsonOf, withQuery } from "./client.js";
+import { jsonOf, pick, withQuery } from "./client.js";
 
 /**
  * @typedef {object} Topic
@@ -42,7 +42,7 @@ export const may = (topic, ...actions) => actions.every((action) => topic.action
  * @returns {Promise<{first: Offsets, end: Offsets}>}
  */
 export async function findSpans(topic, read, signal) {
-  const query = new URLSearchParams([...read].filter(([name]) => ["from", "until", "partitions"].includes(name)));
+  const query = pick(read, /^(from|until|partitions)$/);
   /** @type {Pick<Topic, "partitions">} */
   const { partitions } = await jsonOf({ path: topicPath(topic, "offsets"), query }, signal);
   return {

@@ -28,7 +28,7 @@ export const needsTransactions = (error) =>
   hasCode(error, "transactions_unavailable", "receipts_unusable", "kafka_denied");
 
 /** A write that got no answer, and may be stored. */
-export class Unconfirmed extends Error {
+class Unconfirmed extends Error {
   /** @param {string} reason @param {boolean} repeatable */
   constructor(reason, repeatable) {
     const advice = repeatable
@@ -49,7 +49,7 @@ export async function write(call, signal, attempt = (it) => transmit(it, signal)
     return await withRetries(() => attempt(call), signal, repeatable ? MOST_ATTEMPTS : 1);
   } catch (error) {
     if (signal.aborted) throw new Unconfirmed("it was cancelled before the gateway answered", repeatable);
-    throw error instanceof Problem && error.passing ? new Unconfirmed(error.message, repeatable) : error;
+    throw error instanceof Problem && error.isTransient ? new Unconfirmed(error.message, repeatable) : error;
   }
 }
 

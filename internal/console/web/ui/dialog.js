@@ -94,7 +94,12 @@ export const commandsButton = (content) =>
 /** @param {Call[]} calls */
 export function curlBlock(...calls) {
   const command = calls.map((call) => curlOf(call)).join(" &&\n");
-  return h("div", { class: "command" }, h("pre", { tabindex: 0 }, command), copyButton("Copy", command));
+  return h(
+    "div",
+    { class: "command" },
+    h("pre", { class: "block", tabindex: 0 }, command),
+    copyButton("Copy", command),
+  );
 }
 
 /** Browsers offer the clipboard only over HTTPS and on localhost. @param {string} label @param {string} text */

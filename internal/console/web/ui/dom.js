@@ -61,7 +61,7 @@ export function throttled(draw, milliseconds = 100) {
  * Returns a function that aborts the last signal it gave and gives a new one, for work that replaces earlier work.
  * @param {AbortSignal} parent Aborts them all.
  */
-export function succession(parent) {
+export function signalSeries(parent) {
   let current = new AbortController();
   return () => {
     current.abort();

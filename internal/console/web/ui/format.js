@@ -17,6 +17,8 @@ export function size(bytes) {
 /** A record's timestamp in UTC. @param {string} timestamp */
 export const time = (timestamp) => (timestamp === "null" ? "none" : timestamp.replace("T", " ").replace("Z", ""));
 
+export const timeOfDay = () => `${new Date().toISOString().slice(11, 19)} UTC`;
+
 /** Makes RFC 3339 of a time as `time` shows it, or the start of one. Other positions pass. @param {string} typed */
 export function position(typed) {
   const parts = typed.trim().match(/^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)?$/);

@@ -5,7 +5,7 @@ import { listTopics } from "../api/topics.js";
 import { rateChart } from "../ui/chart.js";
 import { fill, h, refill } from "../ui/dom.js";
 import { field, select } from "../ui/form.js";
-import { number } from "../ui/format.js";
+import { number, timeOfDay } from "../ui/format.js";
 import { loading, notice, problemNotice } from "../ui/notice.js";
 import { row, table } from "../ui/table.js";
 
@@ -106,7 +106,7 @@ function sourcePanel(source, first, topic) {
     }
     refill(topics, ...ranking(totals.written ?? totals.offsets));
     refill(errors, ...ranking(totals.errors));
-    fill(readAt, `last read at ${new Date().toISOString().slice(11, 19)} UTC`);
+    fill(readAt, `last read at ${timeOfDay()}`);
     last = { totals, at };
   }
   return { node, add, silence: () => performance.now() - last.at };

@@ -26,14 +26,14 @@ export class Connection {
     refill(this.reason, reason);
   }
 
-  /** @param {import("../api/follow.js").Message} message @param {string} whenWell */
-  take(message, whenWell) {
+  /** @param {import("../api/follow.js").Message} message @param {string} healthyState */
+  take(message, healthyState) {
     if (message.type === "record" || message.type === "failure") return;
     if ("counts" in message) this.#heldBack = message.counts.held_back ?? 0;
     if (message.type === "reconnecting") this.enter("Reconnecting", problemNotice(message.problem));
     else if (message.type === "queued") this.enter("Waiting", notice("info", QUEUED));
     else if (message.stalled) this.enter("Behind", notice("warning", BEHIND));
-    else this.enter(whenWell);
+    else this.enter(healthyState);
   }
 
   /** @param {Parameters<typeof facts>[0]} counts */

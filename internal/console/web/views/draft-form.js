@@ -1,6 +1,7 @@
 // The part of a draft that the user edits: its options, and its text or a file that is chosen or dropped.
 import { noteChosen } from "../api/file.js";
 import { columnsOf } from "../api/produce.js";
+import { sleep } from "../api/retry.js";
 import { draftEvents } from "../state/draft.js";
 import { button, fill, h, refill } from "../ui/dom.js";
 import { lineEditor } from "../ui/editor.js";
@@ -18,8 +19,10 @@ import { size } from "../ui/format.js";
  * @property {Options} first What a new draft has beyond those, unless the URL has options.
  * @property {(options: Options, columns: string[]) => [shown: Child[], folded: HTMLElement]} fields
  * @property {(options: Options) => URLSearchParams} query Takes just the options that have a field.
- * @property {(file: File) => Options} suit The options that a file's name calls for.
+ * @property {(file: File) => Options} optionsForFile The options that a file's name calls for.
  */
+
+const TYPING_PAUSE_MS = 200;
 
 export class DraftForm {
   /** The header of a table. @type {string[]} */
@@ -82,12 +85,14 @@ export class DraftForm {
 
   /** @returns {import("../api/produce.js").Body} */
   get body() {
-    const { topic, body } = this.draft;
-    return { topic, body, type: this.kind.formats[this.options.format].type, query: this.kind.query(this.#values()) };
+    const { topic, body, file } = this.draft;
+    const query = this.kind.query({ ...this.#values(), ...(!file && { charset: "" }) }); // typed text is always UTF-8
+    return { topic, body, query, type: this.kind.formats[this.options.format].type };
   }
 
-  /** Offers a table's columns. Call it before each check, since the header may have changed. @param {AbortSignal} signal */
+  /** Waits for a pause in the typing, and then offers a table's columns, since its header may have changed. @param {AbortSignal} signal */
   async findColumns(signal) {
+    await sleep(TYPING_PAUSE_MS, signal);
     const wanted = this.options.format === "csv" && !this.draft.isEmpty;
     // The check that follows meets the same fault, and says on which line.
     const columns = wanted ? await columnsOf(this.body, signal).catch(() => []) : [];
@@ -117,7 +122,7 @@ export class DraftForm {
   #choose(file) {
     // A file that is chosen again, to go on with its upload, must keep its options.
     const again = file?.name === (this.draft.unconfirmed?.file ?? this.draft.file?.name);
-    if (file && !again) this.draft.update({ options: { ...this.options, ...this.kind.suit(file) } });
+    if (file && !again) this.draft.update({ options: { ...this.options, ...this.kind.optionsForFile(file) } });
     if (file) noteChosen(file);
     this.draft.update({ file });
     this.#drawFields();

@@ -2,17 +2,17 @@
 import { withQuery } from "../api/client.js";
 import { sendErasure } from "../api/erase.js";
 import { produceCall } from "../api/produce.js";
-import { sleep, withRetries } from "../api/retry.js";
+import { withRetries } from "../api/retry.js";
 import { newIdempotencyKey, withKey, write } from "../api/write.js";
 import { draftEvents, draftOf } from "../state/draft.js";
 import { datumCell } from "../ui/datum.js";
 import { askTo, curlButton } from "../ui/dialog.js";
-import { button, download, h, refill, succession } from "../ui/dom.js";
+import { button, download, h, refill, signalSeries } from "../ui/dom.js";
 import { fieldsFrom, moreOptions } from "../ui/form.js";
 import { count, number, time } from "../ui/format.js";
 import { emptyState, facts, notice, problemNotice } from "../ui/notice.js";
 import { columnField, DraftForm } from "./draft-form.js";
-import { defaultsOf, formatByName, queryOf } from "./write-options.js";
+import { defaultsOf, formatByName, queryOfChanges } from "./write-options.js";
 import { progressBar, writeProblem } from "./write-outcome.js";
 
 /**
@@ -20,7 +20,6 @@ import { progressBar, writeProblem } from "./write-outcome.js";
  * @typedef {{key: string, confirmed?: boolean, check: Step, erasure?: Step, proof?: Step}} Steps `key` is the erasure's idempotency key.
  */
 
-const TYPING_PAUSE_MS = 200;
 const FORMATS = {
   lines: { label: "Lines", type: "text/plain", example: "One key on each line" },
   csv: { label: "CSV", type: "text/csv", example: "id,reason\nada,asked" },
@@ -31,25 +30,14 @@ const FORMATS = {
 export function eraseTab(visit, topic) {
   /** @type {import("../state/draft.js").Draft<Steps>} */
   const draft = draftOf(topic.name, "erase");
-  const nextSignal = succession(visit.signal);
+  const nextSignal = signalSeries(visit.signal);
   const progress = progressBar((done, total) => `Read ${number(done)} of ${count(total, "offset")}`);
   const [outcome, steps] = [h("div"), h("div", { class: "stack" })];
   const checkButton = button("Check", () => dryRun((check) => ({ key: newIdempotencyKey(), check })), "primary");
   const call = () => produceCall(form.body, "erase");
-  const form = new DraftForm(
-    visit,
-    draft,
-    keysKind(topic, () => !draft.file),
-    findColumns,
-    curlButton(call),
-    checkButton,
-  );
-
-  async function findColumns() {
-    const signal = nextSignal();
-    await sleep(TYPING_PAUSE_MS, signal);
-    await form.findColumns(signal);
-  }
+  const findColumns = () => void form.findColumns(nextSignal());
+  /** @type {DraftForm} */
+  const form = new DraftForm(visit, draft, keysKind(topic), findColumns, curlButton(call), checkButton);
 
   /** @param {(step: Step) => Steps} next */
   function dryRun(next, dry = withQuery(call(), { dry_run: "true" })) {
@@ -128,16 +116,16 @@ const introduction = () =>
     emptyState("Nothing is checked yet", "Paste keys or drop a file. Check reads the topic and writes nothing."),
   );
 
-/** @param {Topic} topic @param {() => boolean} isTyped @returns {import("./draft-form.js").Kind} */
-function keysKind(topic, isTyped) {
+/** @param {Topic} topic @returns {import("./draft-form.js").Kind} */
+function keysKind(topic) {
   const defaults = defaultsOf(topic);
   return {
     label: "Keys",
     formats: FORMATS,
     defaults: { ...defaults, "key.format": "" },
     first: {},
-    query: (options) => queryOf(isTyped() ? { ...options, charset: "" } : options, { charset: defaults.charset ?? "" }),
-    suit: ({ name }) =>
+    query: (options) => queryOfChanges(options, { charset: defaults.charset ?? "" }),
+    optionsForFile: ({ name }) =>
       /\.(csv|tsv)$/i.test(name)
         ? { format: "csv" }
         : { format: formatByName(name).format === "json" ? "json" : "lines" },

@@ -5,7 +5,7 @@ import { findSpans, formatOffsets, may, topicPath } from "../api/topics.js";
 import { askTo, curlButton } from "../ui/dialog.js";
 import { button, fill, h, refill } from "../ui/dom.js";
 import { field, input, select } from "../ui/form.js";
-import { count, number, position } from "../ui/format.js";
+import { count, number, position, timeOfDay } from "../ui/format.js";
 import { emptyState, facts, loading, notice, problemNotice } from "../ui/notice.js";
 import { row, table } from "../ui/table.js";
 
@@ -45,10 +45,7 @@ export function groupsTab({ signal, reload }, topic) {
     );
     if (nodes.length === 0) refill(list, none);
     else if (nodes.length !== list.children.length || nodes.some((node) => !node.isConnected)) fill(list, ...nodes);
-    fill(
-      readAt,
-      `${count(groups.length, "group")}, as of ${new Date().toISOString().slice(11, 19)} UTC. Lag counts offsets.`,
-    );
+    fill(readAt, `${count(groups.length, "group")}, as of ${timeOfDay()}. Lag counts offsets.`);
   }
 
   poll(refresh, INTERVAL_MS, signal).catch((error) => fill(list, problemNotice(error, { "Try again": reload })));

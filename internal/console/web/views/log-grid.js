@@ -1,10 +1,11 @@
 // A list of a log's records, each of which opens with the ways to find it again.
+import { pick } from "../api/client.js";
 import { spanOf } from "../api/topics.js";
 import { showRecord } from "../ui/detail.js";
 import { curlButton } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { RecordGrid } from "../ui/grid.js";
-import { formatsOf, readCall } from "./read-options.js";
+import { readCall } from "./read-options.js";
 
 const OFFSETS_BEFORE = 10n;
 
@@ -24,7 +25,7 @@ export function logGrid(label, topic) {
 function openRecord(topic, record, options) {
   const { partition, offset } = record;
   /** @param {Record<string, string>} more */
-  const query = (more) => new URLSearchParams([...Object.entries(more), ...formatsOf(options, /\.(format|as)$/)]);
+  const query = (more) => new URLSearchParams([...Object.entries(more), ...pick(options, /\.(format|as)$/)]);
   /** @param {string} label @param {string} tab @param {URLSearchParams} params */
   const link = (label, tab, params) =>
     h("a", { class: "button", href: `#/topics/${topic.name}/${tab}?${params}` }, label);

@@ -44,7 +44,7 @@ export class Preview {
   /** @param {Body} body @param {AbortSignal} signal @returns {Promise<Verdict>} */
   async check(body, signal) {
     try {
-      if (isUpload(body)) await this.#glance(body, signal);
+      if (isUpload(body)) await this.#showStart(body, signal);
       const result = await dryRun(
         body,
         signal,
@@ -58,7 +58,7 @@ export class Preview {
   }
 
   /** Shows a large file's first records while the rest is being checked. @param {Body} body @param {AbortSignal} signal */
-  async #glance(body, signal) {
+  async #showStart(body, signal) {
     const { records, problem } = await dryRunOfStart(body, signal);
     this.#show(records.slice(0, -1), false);
     this.markStale();

@@ -2,13 +2,13 @@
 import { parseExact } from "../api/json.js";
 import { hasCode, Problem } from "../api/problem.js";
 import { isUpload, produceCall, storedUnder } from "../api/produce.js";
-import { poll, sleep } from "../api/retry.js";
+import { poll } from "../api/retry.js";
 import { session } from "../api/session.js";
 import { may } from "../api/topics.js";
 import { needsTransactions, newIdempotencyKey, remembersKeys, transmit, withKey, write } from "../api/write.js";
 import { draftEvents, draftOf } from "../state/draft.js";
 import { askTo, curlButton } from "../ui/dialog.js";
-import { button, h, refill, succession } from "../ui/dom.js";
+import { button, h, refill, signalSeries } from "../ui/dom.js";
 import { count, number, size } from "../ui/format.js";
 import { notice, problemNotice } from "../ui/notice.js";
 import { DraftForm } from "./draft-form.js";
@@ -21,7 +21,6 @@ import { progressBar, UNGUARDED, writeProblem } from "./write-outcome.js";
  * @typedef {import("../api/produce.js").Receipt} Receipt @typedef {import("./preview.js").Verdict} Verdict
  */
 
-const TYPING_PAUSE_MS = 200;
 /** The gateway goes on storing what had reached it when an upload was cut off. */
 const RECEIPT_POLL_MS = 2000;
 
@@ -43,14 +42,13 @@ class ProduceTab {
   /** @param {Visit} visit @param {Topic} topic */
   constructor(visit, topic) {
     this.topic = topic;
-    this.nextCheck = succession(visit.signal);
-    this.nextPoll = succession(visit.signal);
+    this.nextCheck = signalSeries(visit.signal);
+    this.nextPoll = signalSeries(visit.signal);
     /** @type {import("../state/draft.js").Draft<Receipt>} */
     this.draft = draftOf(topic.name, "produce");
     const curl = curlButton(() => withKey(produceCall(this.form.body), this.draft.unconfirmed?.key));
-    const kind = recordsKind(topic, () => !this.draft.file);
     /** @type {DraftForm} */
-    this.form = new DraftForm(visit, this.draft, kind, () => this.#startCheck(), curl, this.#send);
+    this.form = new DraftForm(visit, this.draft, recordsKind(topic), () => this.#startCheck(), curl, this.#send);
     this.form.editor.text.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.#send.click();
     });
@@ -82,7 +80,6 @@ class ProduceTab {
     if (draft.running) return; // a second copy of the file would halve its speed
     this.#preview.markStale();
     const run = async () => {
-      await sleep(TYPING_PAUSE_MS, signal);
       await form.findColumns(signal);
       const verdict = await this.#preview.check(form.body, signal);
       if (signal.aborted || !this.#check) return;

@@ -27,10 +27,6 @@ export function readCall(topic, route, options) {
   return { path: topicPath(topic.name, route), query: new URLSearchParams(query) };
 }
 
-/** Those that decide how records are decoded and shown. @param {URLSearchParams} options */
-export const formatsOf = (options, suffix = /\.format$/) =>
-  new URLSearchParams([...options].filter(([name]) => suffix.test(name)));
-
 /** @param {Topic} topic @param {URLSearchParams} params @param {() => void} apply */
 export function streamOptions(topic, params, apply) {
   const { text, choice, check } = fieldsFrom(params);

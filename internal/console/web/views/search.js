@@ -1,9 +1,9 @@
 // The search tab: pages of the records that match, from the whole topic and in order of time.
-import { withQuery } from "../api/client.js";
+import { pick, withQuery } from "../api/client.js";
 import { callsForRecords } from "../api/export.js";
 import { findSpans, formatOffsets, parseOffsets } from "../api/topics.js";
 import { Search } from "../state/search.js";
-import { button, h, succession, throttled } from "../ui/dom.js";
+import { button, h, signalSeries, throttled } from "../ui/dom.js";
 import { queryOf } from "../ui/form.js";
 import { number } from "../ui/format.js";
 import { emptyState, problemNotice } from "../ui/notice.js";
@@ -42,7 +42,7 @@ class SearchTab {
     this.visit = visit;
     this.topic = topic;
     this.#grid = logGrid("Matches", topic);
-    this.nextSignal = succession(visit.signal);
+    this.nextSignal = signalSeries(visit.signal);
     this.form = searchOptions(topic, visit.params, () => this.#start(queryOf(this.form)));
     const exports = exportButtons(topic.name, () => {
       const [rows, call] = [this.#grid.records, this.#call()];
@@ -51,7 +51,7 @@ class SearchTab {
     const pager = h("div", { class: "row" }, this.#earlier, this.#later);
     const bar = this.#connection.bar(this.#progress, this.#stop, ...exports, pager);
     this.node = h("div", { class: "stack fill" }, this.form, bar, this.#connection.reason, this.#grid.node);
-    const place = [...visit.params].filter(([name]) => name === "before" || name === "after");
+    const place = [...pick(visit.params, /^(before|after)$/)];
     this.#start(new URLSearchParams([...queryOf(this.form), ...place.slice(0, 1)]));
   }
 

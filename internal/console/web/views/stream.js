@@ -6,7 +6,7 @@ import { hasCode } from "../api/problem.js";
 import { datumOf } from "../api/record.js";
 import { Tail } from "../state/tail.js";
 import { datumCell } from "../ui/datum.js";
-import { button, h, succession, throttled } from "../ui/dom.js";
+import { button, h, signalSeries, throttled } from "../ui/dom.js";
 import { queryOf } from "../ui/form.js";
 import { number } from "../ui/format.js";
 import { emptyState, problemNotice } from "../ui/notice.js";
@@ -37,7 +37,7 @@ class StreamTab {
     this.visit = visit;
     this.topic = topic;
     this.#grid = logGrid("Records", topic);
-    this.nextSignal = succession(visit.signal);
+    this.nextSignal = signalSeries(visit.signal);
     this.form = streamOptions(topic, visit.params, () => this.#restart());
     const exports = exportButtons(topic.name, () => {
       const [rows, call] = [this.#grid.records, this.#call()];
@@ -70,13 +70,13 @@ class StreamTab {
     this.#setPaused(false);
     this.#connection.enter("Connecting");
     this.#draw();
-    const whenWell = this.#options.has("follow") ? "Loading" : "Live";
+    const healthyState = this.#options.has("follow") ? "Loading" : "Live";
     try {
       for await (const message of follow(this.#call(), signal, cursor)) {
         await this.#pause?.promise;
         if (signal.aborted) return;
         this.#tail.take(message);
-        this.#connection.take(message, whenWell);
+        this.#connection.take(message, healthyState);
         this.#redraw();
         // The gateway counts a limit from the start of each connection.
         if (this.#tail.hasResumed && this.#tail.delivered >= Number(this.#options.get("limit") ?? Infinity)) break;

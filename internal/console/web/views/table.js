@@ -1,11 +1,11 @@
 // The table tab: each live key's latest value.
-import { withQuery } from "../api/client.js";
+import { pick, withQuery } from "../api/client.js";
 import { follow } from "../api/follow.js";
 import { readKey } from "../api/keys.js";
 import { may } from "../api/topics.js";
 import { KeyTable } from "../state/key-table.js";
 import { showRecord } from "../ui/detail.js";
-import { button, h, succession, throttled } from "../ui/dom.js";
+import { button, h, signalSeries, throttled } from "../ui/dom.js";
 import { input, queryOf } from "../ui/form.js";
 import { number } from "../ui/format.js";
 import { RecordGrid } from "../ui/grid.js";
@@ -13,7 +13,7 @@ import { emptyState, notice, problemNotice } from "../ui/notice.js";
 import { Connection } from "./connection.js";
 import { deleteKey, editKey } from "./edit-key.js";
 import { exportButtons } from "./export.js";
-import { formatsOf, readCall, tableOptions } from "./read-options.js";
+import { readCall, tableOptions } from "./read-options.js";
 
 /** @typedef {import("../api/topics.js").Topic} Topic @typedef {import("../app.js").Visit} Visit */
 
@@ -38,7 +38,7 @@ class TableTab {
     this.topic = topic;
     /** The gateway will not follow a snapshot that an operator's policy has steps for. */
     this.live = topic.tombstones.steps.length === 0;
-    this.nextSignal = succession(visit.signal);
+    this.nextSignal = signalSeries(visit.signal);
     const value = visit.params.get("q") ?? "";
     this.search = input({ type: "search", name: "q", placeholder: "in keys and values", value });
     this.form = tableOptions(topic, visit.params, () => this.#read(), this.search);
@@ -119,7 +119,7 @@ class TableTab {
 
   /** @returns {import("./edit-key.js").Target} */
   #target() {
-    const [formats, reread] = [formatsOf(this.#options), () => this.#read()];
+    const [formats, reread] = [pick(this.#options, /\.format$/), () => this.#read()];
     return {
       topic: this.topic,
       formats,

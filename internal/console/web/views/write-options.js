@@ -41,8 +41,8 @@ const OFF = {
   partitioner: "murmur2",
 };
 
-/** @param {Topic} topic @param {() => boolean} isTyped @returns {import("./draft-form.js").Kind} */
-export function recordsKind(topic, isTyped) {
+/** @param {Topic} topic @returns {import("./draft-form.js").Kind} */
+export function recordsKind(topic) {
   const defaults = defaultsOf(topic);
   const hasLayout = ["parse.headers", ...Object.keys(FIRST_VISIT)].some((name) => name in topic.settings);
   const format = hasLayout ? "lines" : (FIRST_FORMATS[defaults.envelope] ?? (defaults["key.column"] ? "csv" : "lines"));
@@ -52,8 +52,8 @@ export function recordsKind(topic, isTyped) {
     defaults,
     first: { ...(!hasLayout && FIRST_VISIT), format },
     fields: (options, columns) => fieldsOf(topic, options, columns),
-    query: (options) => queryOf(isTyped() ? { ...options, charset: "" } : options, defaults),
-    suit: ({ name }) => {
+    query: (options) => queryOfChanges(options, defaults),
+    optionsForFile: ({ name }) => {
       if (name.endsWith(SAVED_SUFFIX)) return { format: "ndjson", envelope: "", charset: "" };
       if (/\.tsv$/i.test(name)) return { format: "lines", "key.separator": "" };
       return formatByName(name);
@@ -77,8 +77,8 @@ export function defaultsOf({ settings }) {
   return Object.fromEntries(settings["null.marker"] === "" ? [...entries, ["empty.marker", "true"]] : entries);
 }
 
-/** @param {Options} options @param {Options} defaults */
-export function queryOf(options, defaults) {
+/** The parameters for the options that differ from the topic's. @param {Options} options @param {Options} defaults */
+export function queryOfChanges(options, defaults) {
   const { format, "empty.marker": emptyIsNull, "cell.marker": cellMarker, "empty.cell": emptyCell, ...rest } = options;
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(rest)) {
