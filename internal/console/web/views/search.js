@@ -1,9 +1,9 @@
 // The search tab: pages of the records that match, from the whole topic and in order of time.
-import { withQuery } from "../api/client.js";
+import { pick, withQuery } from "../api/client.js";
 import { callsForRecords } from "../api/export.js";
 import { findSpans, formatOffsets, parseOffsets } from "../api/topics.js";
 import { Search } from "../state/search.js";
-import { button, h, succession, throttled } from "../ui/dom.js";
+import { button, h, signalSeries, throttled } from "../ui/dom.js";
 import { queryOf } from "../ui/form.js";
 import { number } from "../ui/format.js";
 import { emptyState, problemNotice } from "../ui/notice.js";
@@ -17,6 +17,9 @@ import { readCall, searchOptions } from "./read-options.js";
  * @typedef {import("../api/topics.js").Offsets} Offsets
  * @typedef {{search: Search, direction: 1 | -1, start: Offsets, first: Offsets, end: Offsets}} Page
  */
+
+/** The parts of a filter in which a word is not a variable. */
+const STRING_OR_MEMBER = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\.\s*\w+/g;
 
 /** @param {Visit} visit @param {Topic} topic */
 export const searchTab = (visit, topic) => new SearchTab(visit, topic).node;
@@ -39,7 +42,7 @@ class SearchTab {
     this.visit = visit;
     this.topic = topic;
     this.#grid = logGrid("Matches", topic);
-    this.nextSignal = succession(visit.signal);
+    this.nextSignal = signalSeries(visit.signal);
     this.form = searchOptions(topic, visit.params, () => this.#start(queryOf(this.form)));
     const exports = exportButtons(topic.name, () => {
       const [rows, call] = [this.#grid.records, this.#call()];
@@ -48,7 +51,7 @@ class SearchTab {
     const pager = h("div", { class: "row" }, this.#earlier, this.#later);
     const bar = this.#connection.bar(this.#progress, this.#stop, ...exports, pager);
     this.node = h("div", { class: "stack fill" }, this.form, bar, this.#connection.reason, this.#grid.node);
-    const place = [...visit.params].filter(([name]) => name === "before" || name === "after");
+    const place = [...pick(visit.params, /^(before|after)$/)];
     this.#start(new URLSearchParams([...queryOf(this.form), ...place.slice(0, 1)]));
   }
 
@@ -59,7 +62,8 @@ class SearchTab {
   #call() {
     const options = this.#options;
     const filter = options.get("filter");
-    const readsValue = /\bvalue\b(?!\s*==\s*null)/.test(filter ?? "") && !/\btombstone\b/.test(filter ?? "");
+    const names = (filter ?? "").replace(STRING_OR_MEMBER, "#");
+    const readsValue = /\bvalue\b(?!\s*==\s*null)/.test(names) && !/\btombstone\b/.test(names);
     const shown = options.has("tombstones") ? options.get("tombstones") === "pass" : options.has("key") || !readsValue;
     const narrowed = filter ? `(${filter}) && !tombstone` : "!tombstone";
     return withQuery(readCall(this.topic, "stream", options), {
