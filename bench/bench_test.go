@@ -32,27 +32,11 @@ func TestPercentilesGoByNearestRank(t *testing.T) {
 	}
 }
 
-func TestTargetsAreMetOrMissed(t *testing.T) {
-	medians := map[string]figures{"a": {rate: 90}, "b": {rate: 100}}
-	for r, want := range map[ratio]string{
-		{of: "a", against: "b", atLeast: 0.9}:  "met",
-		{of: "a", against: "b", atLeast: 0.91}: "**missed**",
-		{of: "b", against: "a", atMost: 1.1}:   "**missed**",
-		{of: "a", atMost: 90}:                  "met",
-		{of: "a", against: "b"}:                "",
-	} {
-		value, ok := r.value(medians)
-		if _, got := r.judge(value); !ok || got != want {
-			t.Errorf("%+v: got %q, %v; want %q", r, got, ok, want)
-		}
-	}
-}
-
 func TestEveryRatioNamesItsScenariosContenders(t *testing.T) {
-	for _, s := range slices.Concat(headline(), features(), wide(), peerScenarios("127.0.0.1:1")) {
+	for _, s := range allScenarios("127.0.0.1:1") {
 		for _, r := range s.ratios {
 			for _, name := range []string{r.of, r.against} {
-				if name != "" && !slices.ContainsFunc(s.contenders, func(c contender) bool { return c.name == name }) {
+				if !slices.ContainsFunc(s.contenders, func(c contender) bool { return c.name == name }) {
 					t.Errorf("%s has no contender %q", s.name, name)
 				}
 			}

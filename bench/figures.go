@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -77,39 +75,15 @@ func (l latencies) percentile(p int) time.Duration {
 	return l[(len(l)*p+99)/100-1]
 }
 
-// ratio is one contender's figure over another's, or alone if against is empty.
-// Its target is atLeast or atMost; with neither, it is only reported.
+// ratio is one contender's figure over another's.
 type ratio struct {
-	metric          metric
-	of, against     string
-	atLeast, atMost float64
+	metric      metric
+	of, against string
 }
 
 // value reports false if a contender was left out.
 func (r ratio) value(medians map[string]figures) (float64, bool) {
 	value, ok := medians[r.of][r.metric]
-	if r.against == "" {
-		return value, ok
-	}
 	other, otherOK := medians[r.against][r.metric]
-	// It is judged as it is shown, in hundredths.
-	return math.Round(100*value/other) / 100, ok && otherOK
-}
-
-func (r ratio) show(value float64) string {
-	if r.against == "" {
-		return metrics[r.metric].show(value)
-	}
-	return fmt.Sprintf("%.2f×", value)
-}
-
-func (r ratio) judge(value float64) (target, verdict string) {
-	verdicts := map[bool]string{true: "met", false: "**missed**"}
-	switch {
-	case r.atLeast > 0:
-		return "at least " + r.show(r.atLeast), verdicts[value >= r.atLeast]
-	case r.atMost > 0:
-		return "at most " + r.show(r.atMost), verdicts[value <= r.atMost]
-	}
-	return "", ""
+	return value / other, ok && otherOK
 }

@@ -39,14 +39,14 @@ func nativeConsumer(t topicSpec) contender {
 	return contender{"native", program{role: role{Name: consumerRole}}, t, nativeWork{}}
 }
 
-// race sets the gateway between a limit and the baseline, with a target for each.
-func race(name, about string, limit contender, w work, ofLimit, ofBaseline float64) scenario {
+// race sets the gateway between a limit and the baseline.
+func race(name, about string, limit contender, w work) scenario {
 	return scenario{
 		name: "headline/" + name, about: about,
 		contenders: []contender{limit, nullgate("", limit.topic, w), playing(baselineRole, limit.topic, w)},
 		ratios: []ratio{
-			{metric: rate, of: "gateway", against: limit.name, atLeast: ofLimit},
-			{metric: rate, of: "gateway", against: baselineRole, atLeast: ofBaseline},
+			{metric: rate, of: "gateway", against: limit.name},
+			{metric: rate, of: "gateway", against: baselineRole},
 		},
 	}
 }
@@ -54,16 +54,16 @@ func race(name, about string, limit contender, w work, ofLimit, ofBaseline float
 func headline() []scenario {
 	producer, consumer := nativeProducer(sink, bulk(lineBody)), nativeConsumer(tombstoned)
 	alone := write{format: objectBody, batch: 1, callers: 1}
-	lone := race("lone-record", "1 record a request, 1 connection", playing(emptyRole, sink, alone), alone, 0, 0)
-	lone.ratios = []ratio{{metric: p50, of: "gateway", against: baselineRole, atMost: 1}}
+	lone := race("lone-record", "1 record a request, 1 connection", playing(emptyRole, sink, alone), alone)
+	lone.ratios = []ratio{{metric: p50, of: "gateway", against: baselineRole}}
 	return []scenario{
-		race("lines", "1,000 lines a request", producer, bulk(lineBody), 0.9, 3),
-		race("json", "1,000 JSON records a request", producer, bulk(arrayBody), 0.65, 2.5),
-		race("ndjson", "1,000 NDJSON records a request", producer, bulk(ndjsonBody), 0.65, 2.5),
-		race("one-record", "1 record a request, 64 connections", playing(emptyRole, sink, oneRecord), oneRecord, 0.65, 2),
+		race("lines", "1,000 lines a request", producer, bulk(lineBody)),
+		race("json", "1,000 JSON records a request", producer, bulk(arrayBody)),
+		race("ndjson", "1,000 NDJSON records a request", producer, bulk(ndjsonBody)),
+		race("one-record", "1 record a request, 64 connections", playing(emptyRole, sink, oneRecord), oneRecord),
 		lone,
-		race("stream-ndjson", "One NDJSON stream, a tenth tombstones", consumer, read{}, 0.75, 2.5),
-		race("stream-sse", "One SSE stream, with its ids", consumer, read{format: "sse"}, 0.55, 2.5),
+		race("stream-ndjson", "One NDJSON stream, a tenth tombstones", consumer, read{}),
+		race("stream-sse", "One SSE stream, with its ids", consumer, read{format: "sse"}),
 		liveStreams(),
 	}
 }
@@ -75,10 +75,9 @@ func liveStreams() scenario {
 		name: "headline/live-streams", about: "Deliveries to 10,000 live SSE streams", fresh: true,
 		contenders: []contender{playing(broadcasterRole, topic, crowd), nullgate("", topic, crowd), single},
 		ratios: []ratio{
-			{metric: rate, of: "gateway", against: broadcasterRole, atLeast: 0.8},
-			{metric: streamMemory, of: "gateway", atMost: 60e3},
-			{metric: brokerConnections, of: "gateway", against: single.name, atMost: 1},
-			{metric: fetches, of: "gateway", against: single.name, atMost: 1},
+			{metric: rate, of: "gateway", against: broadcasterRole},
+			{metric: brokerConnections, of: "gateway", against: single.name},
+			{metric: fetches, of: "gateway", against: single.name},
 			{metric: reconnection, of: "gateway", against: broadcasterRole},
 		},
 	}

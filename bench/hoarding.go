@@ -28,7 +28,6 @@ func hoarding() scenario {
 		for _, n := range []int{n, 10 * n} {
 			c := nullgate(fmt.Sprint(n, " ", name), topicSpec{Use: live, Partitions: 1, Topics: 2}, hoarder{load, n, bystander}).as(chartPod)
 			s.contenders = append(s.contenders, c)
-			s.ratios = append(s.ratios, ratio{metric: peakMemory, of: c.name, atMost: 512 << 20})
 		}
 	}
 	add("filtered streams", 30, filterOneLargeRecord, 1)

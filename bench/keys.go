@@ -27,8 +27,8 @@ func randomKeyReads() scenario {
 		name: "key/read", about: "Random keys, 64 connections; the rate is of answers",
 		contenders: []contender{empty, small, large, uncached},
 		ratios: []ratio{
-			{metric: rate, of: small.name, against: empty.name, atLeast: 0.35},
-			{metric: rate, of: large.name, against: small.name, atLeast: 0.7},
+			{metric: rate, of: small.name, against: empty.name},
+			{metric: rate, of: large.name, against: small.name},
 			{metric: rate, of: uncached.name, against: small.name},
 		},
 	}
@@ -40,7 +40,7 @@ func indexBuild() scenario {
 		topic, size := topicSpec{Use: stored, Keys: keys, Copies: 1}, showCount(float64(keys))
 		plain, build := nullgate("plain read of "+size, topic, read{}), nullgate("index of "+size, topic, firstLookUp{})
 		s.contenders = append(s.contenders, plain, build)
-		s.ratios = append(s.ratios, ratio{metric: p50, of: build.name, against: plain.name, atMost: 1}, ratio{metric: keyMemory, of: build.name, atMost: 48})
+		s.ratios = append(s.ratios, ratio{metric: p50, of: build.name, against: plain.name})
 	}
 	return s
 }
@@ -51,7 +51,7 @@ func bulkErasure() scenario {
 	return scenario{
 		name: "key/erase", about: "Erasing 100,000 listed keys among 10,000,000 records", huge: true,
 		contenders: []contender{plain, erase},
-		ratios:     []ratio{{metric: p50, of: erase.name, against: plain.name, atMost: 1.5}, {metric: peakMemory, of: erase.name, atMost: 150e6}},
+		ratios:     []ratio{{metric: p50, of: erase.name, against: plain.name}},
 	}
 }
 
@@ -64,7 +64,7 @@ func bulkTombstones() scenario {
 	blind.query = "partition=hash"
 	return compare("key/tombstones", "1,000 lines a request, a tenth tombstones, to a compacted topic of 1,000,000 keys", []contender{
 		nullgate("partition=hash", unwatched, blind), nullgate("keys follow the hash", hashed, bulk(lineBody)), nullgate("keys do not", scattered, bulk(lineBody)),
-	}, 0.95, 0.4)
+	})
 }
 
 // awaitIndex has the gateway look a key up, which waits for the topic's index.

@@ -52,8 +52,12 @@ func (o *options) brokerRuns() bool { return strings.Contains(o.Broker, ":") }
 
 func (o *options) length() time.Duration { return time.Duration(o.Seconds * float64(time.Second)) }
 
+func allScenarios(peer string) []scenario {
+	return slices.Concat(headline(), features(), routes(), wide(), peerScenarios(peer))
+}
+
 func (o *options) chosen() (chosen []scenario) {
-	for _, s := range slices.Concat(headline(), features(), wide(), peerScenarios(o.Peer)) {
+	for _, s := range allScenarios(o.Peer) {
 		s.contenders = slices.DeleteFunc(s.contenders, func(c contender) bool { return !o.Contenders.MatchString(c.name) })
 		if o.Run.MatchString(s.name) && len(s.contenders) > 0 {
 			if o.Earlier != "" {
@@ -101,8 +105,7 @@ func run(ctx context.Context, o *options) error {
 	return l.runAll(ctx, scenarios)
 }
 
-// runAll carries on past a scenario that fails, and reports it at the end. A
-// missed target is a result, not a failure.
+// runAll carries on past a scenario that fails, and reports it at the end.
 func (l *lab) runAll(ctx context.Context, scenarios []scenario) error {
 	printSetting(os.Stdout, l.options)
 	var results []result

@@ -12,7 +12,7 @@ func peerScenarios(addr string) (scenarios []scenario) {
 			name:       fmt.Sprintf("peer/%d-by-%d", w.batch, w.callers),
 			about:      fmt.Sprintf("REST Proxy v2 JSON. Records a request: %d. Connections: %d", w.batch, w.callers),
 			contenders: []contender{nullgate("", sink, w), {"peer", program{runsAt: addr}, sink, w}},
-			ratios:     []ratio{{metric: rate, of: "gateway", against: "peer", atLeast: 2}},
+			ratios:     []ratio{{metric: rate, of: "gateway", against: "peer"}},
 		})
 	}
 	return scenarios

@@ -27,6 +27,7 @@ type read struct {
 	// keeps picks the records that must arrive. If nil, they are those with values.
 	keeps           func(kgo.Record) bool
 	snapshot, group bool
+	paged           bool   // it follows the cursors of pages
 	encoding        string // to accept, which must be zstd or gzip
 	via             transport
 }
@@ -56,7 +57,7 @@ func (r read) path(t *topic) string {
 	}
 	path := fmt.Sprintf("/v1/topics/%s/%s?follow=false&format=%s&%s", t.name(0), route, r.format, r.query)
 	if t.Topics > 1 {
-		path = fmt.Sprintf("/v1/stream?follow=false&format=%s&topics=%s", r.format, strings.Join(t.names(), ","))
+		path = fmt.Sprintf("/v1/stream?follow=false&format=%s&topics=%s&%s", r.format, strings.Join(t.names(), ","), r.query)
 	}
 	if t.Last > 0 {
 		path += fmt.Sprint("&last=", t.Last)
@@ -67,18 +68,26 @@ func (r read) path(t *topic) string {
 	return path
 }
 
+// open returns the reply to a GET, decompressed.
+func (r read) open(t *target, c conn, path string) (io.Reader, error) {
+	if r.encoding == "" {
+		return open(c, t.get(path))
+	}
+	body, err := open(c, t.newRequest(http.MethodGet, path, http.Header{"Accept-Encoding": {r.encoding}}, nil))
+	if err != nil {
+		return nil, err
+	}
+	return decompressors[r.encoding], decompressors[r.encoding].Reset(body)
+}
+
 func (r read) prepare(t *target) (round, error) {
+	if r.paged {
+		return t.passes(r.via, r.pagesOf(t)), nil
+	}
 	r.format = cmp.Or(r.format, "ndjson")
 	want, lines := r.expected(t.topic), bufio.NewReaderSize(nil, 256<<10)
-	header, decompressor := http.Header{}, decompressors[r.encoding]
-	if r.encoding != "" {
-		header.Set("Accept-Encoding", r.encoding)
-	}
 	pass := func(c conn, _ int) error {
-		body, err := open(c, t.newRequest(http.MethodGet, r.path(t.topic), header, nil))
-		if err == nil && r.encoding != "" {
-			err, body = decompressor.Reset(body), decompressor
-		}
+		body, err := r.open(t, c, r.path(t.topic))
 		if err != nil {
 			return err
 		}
@@ -128,26 +137,26 @@ func countLines(in *bufio.Reader, start string) (n int, _ error) {
 	}
 }
 
-// pages takes a whole topic a page at a time, following the cursors.
-type pages struct{}
-
-func (pages) prepare(t *target) (round, error) {
-	want := read{}.expected(t.topic)
-	var body bytes.Buffer
-	return t.passes(raw, func(c conn, _ int) error {
+func (r read) pagesOf(t *target) func(conn, int) error {
+	want := r.expected(t.topic)
+	var text bytes.Buffer
+	return func(c conn, _ int) error {
 		got := 0
 		for p := (page{Cursor: "earliest", More: true}); p.More; got += p.records {
-			body.Reset()
-			err := call(c, t.get(fmt.Sprintf(recordsPath, t.topic.name(0))+"from="+p.Cursor), &body)
+			text.Reset()
+			body, err := r.open(t, c, fmt.Sprintf(recordsPath, t.topic.name(0))+r.query+"&from="+p.Cursor)
 			if err == nil {
-				p, err = skimPage(body.Bytes())
+				_, err = text.ReadFrom(body)
+			}
+			if err == nil {
+				p, err = skimPage(text.Bytes())
 			}
 			if err != nil {
 				return err
 			}
 		}
 		return checkCount("records in the pages", got, want)
-	}), nil
+	}
 }
 
 type page struct {

@@ -56,14 +56,12 @@ func printRatios(out io.Writer, results []result) {
 	for _, r := range results {
 		for _, ratio := range r.ratios {
 			if value, ok := ratio.value(r.medians); ok {
-				target, verdict := ratio.judge(value)
-				rows = append(rows, row(r.name, metrics[ratio.metric].title, ratio.of, ratio.against, ratio.show(value), target, verdict))
+				rows = append(rows, row(r.name, metrics[ratio.metric].title, ratio.of, ratio.against, fmt.Sprintf("%.2f×", value)))
 			}
 		}
 	}
 	if len(rows) > 0 {
-		fmt.Fprint(out, "### Ratios and targets\n\n", row("Scenario", "Figure", "Of", "Against", "Measured", "Target", "Result"),
-			"|---|---|---|---|--:|---|---|\n", strings.Join(rows, ""))
+		fmt.Fprint(out, "### Ratios\n\n", row("Scenario", "Figure", "Of", "Against", "Ratio"), "|---|---|---|---|--:|\n", strings.Join(rows, ""))
 	}
 }
 

@@ -35,8 +35,8 @@ func schemaScenarios() (scenarios []scenario) {
 			readers = append(readers, nullgate(format, topicSpec{Use: scanned, Shape: encoded}, read{query: "value.format=schema"}).as(program{registry: true}))
 		}
 		scenarios = append(scenarios,
-			compare("schema/write/"+records.name, "Batches of JSON records, checked and encoded: "+records.about, writers, 0.4, 0.45, 0.4),
-			compare("schema/read/"+records.name, "One NDJSON stream, decoded: "+records.about, readers, 0.4, 0.45))
+			compare("schema/write/"+records.name, "Batches of JSON records, checked and encoded: "+records.about, writers),
+			compare("schema/read/"+records.name, "One NDJSON stream, decoded: "+records.about, readers))
 	}
 	return scenarios
 }

@@ -34,7 +34,8 @@ func newSecrets(dir string) (*secrets, error) {
 		configFile: filepath.Join(dir, "auth.yaml"), apiKey: "ngk_" + rand.Text(),
 	}
 	s.roots.AppendCertsFromPEM(certificate)
-	config := fmt.Appendf(nil, `auth: {keys: [{name: bench, sha256: "%x", grants: [{topics: ["bench-*"], actions: [produce]}]}]}`,
+	config := fmt.Appendf(nil, `auth: {keys: [{name: bench, sha256: "%x", grants: [{topics: ["bench-*"], actions: [produce]},
+		{topics: ["bench-*"], actions: [consume], key.prefix: user-}]}]}`,
 		sha256.Sum256([]byte(s.apiKey)))
 	return s, errors.Join(os.WriteFile(s.pemFile, certificate, 0o600), os.WriteFile(s.configFile, config, 0o600))
 }

@@ -14,33 +14,19 @@ import (
 
 func valueOf(r kgo.Record) []byte { return r.Value }
 
-func senderScenarios() []scenario {
-	const plain = recordsPath + "envelope=false&key.field=/id&"
-	single := func(path string, headers func(kgo.Record, []byte) http.Header) write {
-		return write{format: bodyFormat{path: path, contentType: "application/json", record: valueOf}, batch: 1, callers: oneRecord.callers, headers: headers}
-	}
-	keyed, hook, kept := oneRecord, single("/v1/hooks/%s?", signedByGitHub), topicSpec{Use: live}
-	keyed.keyed, hook.keyed, hook.idHeader = true, true, "X-GitHub-Delivery"
-	compressed := compare("sender/compressed-read", "One NDJSON stream, which the load decompresses", []contender{
-		nullgate("plain", tombstoned, read{}), nullgate("zstd", tombstoned, read{encoding: "zstd"}), nullgate("gzip", tombstoned, read{encoding: "gzip"}),
-	}, 0.5)
-	return []scenario{
-		compare("sender/split", "1,000 plain values a request, keyed by a field", []contender{
-			nullgate("NDJSON", sink, bulk(bodyFormat{plain, "application/x-ndjson", "", "\n", "\n", valueOf})),
-			nullgate("split array", sink, bulk(bodyFormat{plain + "split=true", "application/json", "[", ",", "]", valueOf})),
-			nullgate("NDJSON records", sink, bulk(ndjsonBody)),
-		}, 0.9),
-		compare("sender/single", "1 value a request, 64 connections", []contender{
-			nullgate("a record", sink, oneRecord),
-			nullgate("raw", sink, single(recordsPath+"envelope=raw&key.header=X-Key", func(r kgo.Record, _ []byte) http.Header { return http.Header{"X-Key": {string(r.Key)}} })),
-			nullgate("binary CloudEvent", sink, single(recordsPath, asCloudEvent)),
-			nullgate("form", sink, write{format: bodyFormat{path: recordsPath + "envelope=form&key.field=/id", contentType: "application/x-www-form-urlencoded", record: asForm}, batch: 1, callers: oneRecord.callers}),
-		}, 0.9, 0.9),
-		compare("sender/hook", "1 value a request, 64 connections, each with a new key or delivery id", []contender{
-			nullgate("Idempotency-Key", kept, keyed), nullgate("signed hook", kept, hook).as(program{hook: true}),
-		}, 0.85),
-		compressed,
-	}
+func withKeyHeader(r kgo.Record, _ []byte) http.Header { return http.Header{"X-Key": {string(r.Key)}} }
+
+func structuredCloudEvent(r kgo.Record) []byte {
+	return fmt.Appendf(nil, `{"specversion":"1.0","id":"%[1]s","source":"/shop","type":"order.paid","partitionkey":"%[1]s","data":%[2]s}`, r.Key, r.Value)
+}
+
+func asMultipart(r kgo.Record) []byte {
+	const part = "--b\r\nContent-Disposition: form-data; name=%q\r\n\r\n%s\r\n"
+	return fmt.Appendf(nil, part+part+"--b--\r\n", "id", r.Key, "note", r.Value)
+}
+
+func v3Record(r kgo.Record) []byte {
+	return fmt.Appendf(nil, `{"key":{"type":"STRING","data":"%s"},"value":{"type":"JSON","data":%s}}`, r.Key, r.Value)
 }
 
 func asCloudEvent(r kgo.Record, _ []byte) http.Header {

@@ -15,14 +15,6 @@ var (
 	rowBody  = bodyFormat{recordsPath + "key.column=key&", "text/csv", "key,id,plan,amount,active,note\n", "", "", recordRow}
 )
 
-func tableWrites() scenario {
-	return compare("csv/write", "1,000 rows a request", []contender{
-		nullgate("own JSON", sink, bulk(arrayBody)),
-		nullgate("value column", sink, bulk(cellBody)),
-		nullgate("row as JSON", sink, bulk(rowBody)),
-	}, 0.5, 0.5)
-}
-
 func recordCell(r kgo.Record) []byte { return csvRow(string(r.Key), string(r.Value)) }
 
 func recordRow(r kgo.Record) []byte {

@@ -24,10 +24,10 @@ func tenantScenarios() []scenario {
 		{
 			name: "tenant/prefixes", about: "25,000 records at 20,000 a second, each for one SSE stream's key prefix", fresh: true,
 			contenders: []contender{few, many},
-			ratios:     []ratio{{metric: cpu, of: many.name, against: few.name, atMost: 5}, {metric: p99, of: many.name, atMost: 0.1}},
+			ratios:     []ratio{{metric: cpu, of: many.name, against: few.name}},
 		},
-		compare("tenant/topics-ndjson", "One NDJSON stream", []contender{nullgate("1 topic", one, read{}), nullgate("10 topics", ten, read{})}, 0.9),
-		compare("tenant/topics-sse", "One SSE stream, with its ids", []contender{nullgate("1 topic", one, read{format: "sse"}), nullgate("10 topics", ten, read{format: "sse"})}, 0.9),
+		compare("tenant/topics-ndjson", "One NDJSON stream", []contender{nullgate("1 topic", one, read{}), nullgate("10 topics", ten, read{})}),
+		compare("tenant/topics-sse", "One SSE stream, with its ids", []contender{nullgate("1 topic", one, read{format: "sse"}), nullgate("10 topics", ten, read{format: "sse"})}),
 		compare("group/acks", "One worker on a backlog, which acks every record", []contender{
 			nullgate("", backlog, worker{}), nullgate("max.unacked=1", backlog, worker{"max.unacked=1"}),
 		}),

@@ -98,7 +98,8 @@ func pagesAndGroups() scenario {
 	topic := topicSpec{Use: stored, Shape: tombstoned.Shape}
 	return compare("wide/read/pages-groups", "A whole topic, a tenth tombstones", []contender{
 		nullgate("stream", topic, read{}),
-		nullgate("pages of 1,000", topic, pages{}),
+		nullgate("pages of 1,000", topic, read{paged: true}),
+		nullgate("pages of 10,000", topic, read{paged: true, query: "limit=10000"}),
 		nullgate("group", topic, read{group: true}),
 	})
 }

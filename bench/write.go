@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,6 +29,8 @@ type write struct {
 	headers func(first kgo.Record, body []byte) http.Header
 	// idHeader is the one in which a keyed write has its key, if not Idempotency-Key.
 	idHeader string
+	// keyMethod, if set, is sent to the first record's own URL, which follows the format's path.
+	keyMethod string
 }
 
 // batches returns some megabytes of different batches, and one for each topic at least.
@@ -53,7 +56,11 @@ func (w write) requests(t *target) (requests []*request) {
 		if w.headers != nil {
 			maps.Copy(own, w.headers(batch[0], body))
 		}
-		requests = append(requests, t.newRequest(http.MethodPost, fmt.Sprintf(w.format.path, t.topic.name(i))+w.query, own, body))
+		path := fmt.Sprintf(w.format.path, t.topic.name(i))
+		if w.keyMethod != "" {
+			path += string(batch[0].Key) + "?"
+		}
+		requests = append(requests, t.newRequest(cmp.Or(w.keyMethod, http.MethodPost), path+w.query, own, body))
 	}
 	return requests
 }
@@ -61,10 +68,10 @@ func (w write) requests(t *target) (requests []*request) {
 func (w write) prepare(t *target) (round, error) {
 	requests, offsets, markers := w.requests(t), w.batch, 0
 	switch {
-	case t.role.Name == emptyRole:
+	case t.role.Name == emptyRole || strings.Contains(w.query, "dry_run"):
 		offsets = 0
-	case w.atomic || w.keyed:
-		markers = min(w.batch, t.topic.partitions())
+	case w.atomic || w.keyed || w.keyMethod != "":
+		markers = min(w.batch, t.topic.partitions()) * (1 + w.batch/500) // an upload has several transactions
 	}
 	return t.warmed(func(length time.Duration) (figures, error) {
 		return t.timedWrites(w.batch, offsets, markers, func() (latencies, error) {

@@ -84,6 +84,11 @@ export function queryOfChanges(options, defaults) {
   for (const [name, value] of Object.entries(rest)) {
     if (value !== (defaults[name] ?? "") && (value || OFF[name])) query.set(name, value || OFF[name]);
   }
+  // The gateway takes a separator with no word on its part of the line for a slip.
+  for (const part of ["key", "headers"]) {
+    const hasSeparator = [...query.keys()].some((name) => name.startsWith(`${part}.`));
+    if (format === "lines" && hasSeparator && !rest[`parse.${part}`]) query.set(`parse.${part}`, "false");
+  }
   // The topic's envelope may be one that would take any body whole.
   if (format === "raw") query.set("envelope", "raw");
   else if (!rest.envelope && defaults.envelope) query.set("envelope", "true");
