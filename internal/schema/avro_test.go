@@ -48,6 +48,7 @@ func TestAvroValues(t *testing.T) {
 		{logical("int", "date"), `2147483647`, "feffffff0f", ""},
 		{logical("int", "time-millis"), `"00:00:01.5"`, "b817", ""},
 		{logical("long", "timestamp-millis"), `"1970-01-01 01:00:01+01:00"`, "d00f", `"1970-01-01T00:00:01Z"`},
+		{logical("int", "time-millis"), `"00:00:01.500000000000"`, "b817", `"00:00:01.5"`},
 		{logical("long", "timestamp-micros"), `-1`, "01", `"1969-12-31T23:59:59.999999Z"`},
 		{logical("long", "local-timestamp-nanos"), `"1970-01-01T00:00:00.000000001"`, "02", ""},
 		{logical("string", "date"), `"x"`, "0278", ""},
@@ -133,6 +134,8 @@ func TestAvroMismatches(t *testing.T) {
 		{logical("int", "date"), `"2026-02-30"`, "", `such as "2026-01-31"`},
 		{logical("long", "timestamp-millis"), `"2026-01-01T00:00:00"`, "", `such as "2026-01-31T14:30:00Z"`},
 		{logical("long", "timestamp-millis"), `"2026-01-01T00:00:00.0001Z"`, "", "round it"},
+		{logical("long", "timestamp-nanos"), `"2026-01-01T00:00:00.0000000001Z"`, "", "round it"},
+		{logical("int", "time-millis"), `"00:00:00,0000000001"`, "", "round it"},
 		{logical("long", "timestamp-nanos"), `"2300-01-01T00:00:00Z"`, "", "outside the years"},
 		{avroList, strings.Repeat(`{"next":`, 300) + "null" + strings.Repeat("}", 300), "next.next", "200 deep"},
 	} {

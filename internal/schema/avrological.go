@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"nullgate/internal/jsonsyntax"
 )
 
 // applyLogicalType ignores one that is unknown, misplaced or invalid, as Avro prescribes.
@@ -74,6 +76,21 @@ var clocks = map[string]clock{
 
 var errTooFine = errors.New("it has more digits of a second than the field keeps; round it first")
 
+// finerThanNanos reports whether a valid time has digits that time.Parse drops without a word.
+func finerThanNanos(text []byte) bool {
+	const nanoDigits = 9
+	point := bytes.IndexByte(text, '.')
+	if point < 0 {
+		point = bytes.IndexByte(text, ',')
+	}
+	for i := point + 1; point >= 0 && jsonsyntax.At(text, i)-'0' <= 9; i++ {
+		if i > point+nanoDigits && text[i] != '0' {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *clock) example() time.Time { return time.Date(2026, 1, 31, 14, 30, 0, 0, time.UTC) }
 
 func (c *clock) format(dst []byte, at time.Time) []byte { return at.AppendFormat(dst, c.layout) }
@@ -112,7 +129,7 @@ func (t *avroType) count(text []byte) (int64, error) {
 	if c.unit == day {
 		return at.Unix() / int64(day/time.Second), nil
 	}
-	if at.Nanosecond()%int(c.unit) != 0 {
+	if at.Nanosecond()%int(c.unit) != 0 || finerThanNanos(text) {
 		return 0, errTooFine
 	}
 	count := at.Unix()*int64(time.Second/c.unit) + int64(at.Nanosecond())/int64(c.unit)
