@@ -48,15 +48,7 @@ func withQualifiedReferences(found sr.SubjectSchema) sr.Schema {
 }
 
 func compile(source sr.Schema, references []reference) (_ codec, err error) {
-	// This runs on a cache's goroutine, where a parser's panic would end the process.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil {
-			err = invalid(source.Type, err)
-		}
-	}()
+	defer blameSchema(source.Type, &err)
 	switch source.Type {
 	case sr.TypeProtobuf:
 		return compileProtobuf(source.Schema, references)
@@ -64,6 +56,17 @@ func compile(source sr.Schema, references []reference) (_ codec, err error) {
 		return compileJSONSchema(source.Schema, references), nil
 	default:
 		return compileAvro(source.Schema, references)
+	}
+}
+
+// blameSchema, when deferred, makes an InvalidSchema of a parser's error or its panic.
+// Parsers run on a cache's goroutine, where a panic would end the process.
+func blameSchema(t sr.SchemaType, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+	if *err != nil {
+		*err = invalid(t, *err)
 	}
 }
 

@@ -43,13 +43,10 @@ func (r *Registry) NameOf(ctx context.Context, t Type, text string) (string, err
 	})
 }
 
-func nameOf(source sr.Schema) (string, error) {
+func nameOf(source sr.Schema) (_ string, err error) {
+	defer blameSchema(source.Type, &err)
 	if source.Type == sr.TypeProtobuf {
-		codec, err := compile(source, nil)
-		if err != nil {
-			return "", err
-		}
-		return codec.name(), nil
+		return firstMessageOf(source.Schema)
 	}
 	var top struct{ Type, Name, Namespace, Title string }
 	_ = json.Unmarshal([]byte(source.Schema), &top) // whatever is no object has no name

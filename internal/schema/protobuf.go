@@ -62,7 +62,10 @@ type protoEnum struct {
 	names   map[int32]string
 	numbers map[string]int32
 	isNull  bool // google.protobuf.NullValue
+	closed  bool // as proto2's are: parsers take any other number for an unknown field
 }
+
+func (e *protoEnum) allows(number int32) bool { return !e.closed || e.names[number] != "" }
 
 // find returns the field with a number, or nil. It is most often that at the index guessed, or the next.
 func (m *protoMessage) find(number protowire.Number, guess int) *protoField {

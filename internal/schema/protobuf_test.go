@@ -81,6 +81,7 @@ func TestProtobufMismatches(t *testing.T) {
 		{`{"counts":{"a":1,"a":2}}`, "counts", "twice"},
 		{`{"parts":[null]}`, "parts[0]", "an object"},
 		{`{"at":"2026-01-01T00:00:00.0123456789Z"}`, "at", "round it"},
+		{`{"at":"2026-01-01T0:00:00.0123456789Z"}`, "at", "round it"},
 		{`{"extra":{"full":true}}`, "extra.@type", "missing"},
 		{`{"extra":{"@type":"x/other.T","full":true}}`, "extra.full", "neither defines nor imports"},
 		{`{"extra":{"@type":"x/shop.Refund","@base64":""}}`, "extra.@base64", "no such field"},
@@ -128,6 +129,44 @@ func TestProtobufThatWouldBeWrittenOtherwiseKeepsItsBytes(t *testing.T) {
 	} {
 		f.wantOriginal(t, s, "00"+c.payload, "{"+c.json+"}", c.fits)
 	}
+}
+
+// A consumer's parser reads every value, so one that a later value replaces must be sound too.
+func TestProtobufValuesThatAreReplacedAreStillChecked(t *testing.T) {
+	f, s := compiled(t, Protobuf, `syntax = "proto3"; import "google/protobuf/any.proto";
+		message M { oneof o { M a = 1; int32 b = 2; } map<int32, M> m = 3; string s = 4; M inner = 5; google.protobuf.Any any = 6; }`)
+	for name, payload := range map[string]string{
+		"in a oneof":            "0a01ff 1001",
+		"in a map":              "1a05 0801 1201ff 1a04 0801 1200",
+		"in a message in parts": "2a0110 2a0101",
+	} {
+		t.Run(name, func(t *testing.T) { f.wantUndecodable(t, wire(s.ID, "00"+payload), "too soon") })
+	}
+	f.wantOriginal(t, s, "00 0a027801 1001", `{"b":1,"m":{},"s":""}`, false)
+	f.wantOriginal(t, s, "00 2201ff 220161", `{"m":{},"s":"a"}`, false)
+	f.wantOriginal(t, s, "00 3206 0a01ff 0a0161", `{"m":{},"s":"","any":{"@type":"a","@base64":""}}`, false)
+	f.wantOriginal(t, s, "00 220162 220161", `{"m":{},"s":"a"}`, true)
+}
+
+// Consumers take any other number for an unknown field, and fail if the field is required.
+func TestAClosedEnumHasOnlyItsOwnNumbers(t *testing.T) {
+	for _, text := range []string{
+		`syntax = "proto2"; message M { optional E e = 1; } enum E { A = 1; }`,
+		`edition = "2023"; message M { E e = 1; } enum E { option features.enum_type = CLOSED; A = 1; }`,
+		`edition = "2023"; option features.enum_type = CLOSED; message M { E e = 1; enum E { A = 1; } }`,
+	} {
+		f, s := compiled(t, Protobuf, text)
+		f.wantBothWays(t, s, `{"e":1}`, "00 0801", `{"e":"A"}`)
+		wantMismatch(t, s, `{"e":7}`, "e", "one of A")
+		f.wantOriginal(t, s, "00 0807", `{"e":7}`, false)
+	}
+}
+
+func TestMessageIndexesDoNotCountGroups(t *testing.T) {
+	f, s := compiled(t, Protobuf, `syntax = "proto2";
+		message M { optional group G = 1 { optional int32 g = 1; } message Note { optional int32 n = 1; } }`)
+	f.wantDecoded(t, wire(s.ID, "040000 0801"), `{"n":1}`)
+	f.wantBothWays(t, s, `{"G":{"g":1}}`, "00 0b 0801 0c", "")
 }
 
 func TestProtobufSchemasThatProtocRefuses(t *testing.T) {

@@ -23,7 +23,7 @@ type protoCompiler struct {
 
 	messages map[string]*protoMessage // by full name
 	enums    map[string]*protoEnum
-	// implied has the map entries that a source does not spell out, which indexes do not count.
+	// implied has the messages that a source's maps and groups stand for, which indexes do not count.
 	implied            map[*descriptorpb.DescriptorProto]bool
 	fields, extensions []declaredField
 }
@@ -36,13 +36,29 @@ type declaredField struct {
 	of       *protoMessage // nil for an extension
 }
 
+// protoRoot is the path of the schema itself, as errors show it.
+const protoRoot = "<schema>"
+
+var errNoMessage = errors.New("it defines no message")
+
+// firstMessageOf returns the name of a file's first message. It links nothing.
+func firstMessageOf(text string) (string, error) {
+	file, _, err := parseProto(protoRoot, text)
+	if err != nil {
+		return "", err
+	}
+	if len(file.MessageType) == 0 {
+		return "", errNoMessage
+	}
+	return fullName(file.GetPackage(), file.MessageType[0].GetName()), nil
+}
+
 func compileProtobuf(text string, references []reference) (codec, error) {
-	const root = "<schema>"
 	c := protoCompiler{
-		references: append([]reference{{root, text}}, references...), files: map[string]*protoFile{},
+		references: append([]reference{{protoRoot, text}}, references...), files: map[string]*protoFile{},
 		messages: map[string]*protoMessage{}, enums: map[string]*protoEnum{}, implied: map[*descriptorpb.DescriptorProto]bool{},
 	}
-	file, err := c.load(root)
+	file, err := c.load(protoRoot)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +71,7 @@ func compileProtobuf(text string, references []reference) (codec, error) {
 		message.finish()
 	}
 	if len(file.messages) == 0 {
-		return nil, errors.New("it defines no message")
+		return nil, errNoMessage
 	}
 	return protobufCodec{file, file.messages[0]}, nil
 }
@@ -78,8 +94,7 @@ func (c *protoCompiler) load(path string) (*protoFile, error) {
 		}
 	}
 	file := &protoFile{pkg: source.GetPackage(), types: c.messages}
-	top := &descriptorpb.DescriptorProto{NestedType: source.MessageType, EnumType: source.EnumType, Extension: source.Extension}
-	file.messages = c.declare(top, file.pkg, nil, override(featuresOf(source), source.GetOptions().GetFeatures()))
+	file.messages = c.declare(topLevel(source), file.pkg, nil, override(featuresOf(source), source.GetOptions().GetFeatures()))
 	// A file that only passes another on stands for that one.
 	if len(file.messages) == 0 && len(source.PublicDependency) == 1 && len(source.Dependency) == 1 && imported != nil {
 		file = imported
@@ -102,37 +117,53 @@ func (c *protoCompiler) find(path string) (*descriptorpb.FileDescriptorProto, er
 	return nil, nil
 }
 
-// parse takes both forms in which registries hold a file: its source, and its descriptor in base64.
-func (c *protoCompiler) parse(path, text string) (*descriptorpb.FileDescriptorProto, error) {
+// parseProto takes both forms in which registries hold a file: its source, and its
+// descriptor in base64. Only a source has a parser's result, whose options are yet to be interpreted.
+func parseProto(path, text string) (*descriptorpb.FileDescriptorProto, parser.Result, error) {
 	if serialized, err := base64.StdEncoding.DecodeString(text); err == nil {
 		file := new(descriptorpb.FileDescriptorProto)
-		if err := proto.Unmarshal(serialized, file); err != nil {
-			return nil, err
-		}
-		return file, nil
+		return file, nil, proto.Unmarshal(serialized, file)
 	}
 	handler := reporter.NewHandler(nil)
 	tree, err := parser.Parse(path, strings.NewReader(text), handler)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	parsed, err := parser.ResultFromAST(tree, false, handler)
 	if err != nil {
+		return nil, nil, err
+	}
+	return parsed.FileDescriptorProto(), parsed, nil
+}
+
+func (c *protoCompiler) parse(path, text string) (*descriptorpb.FileDescriptorProto, error) {
+	file, parsed, err := parseProto(path, text)
+	if err == nil && parsed != nil {
+		c.noteImplied(topLevel(file))
+		_, err = options.InterpretUnlinkedOptions(parsed) // it leaves those that it cannot resolve as they are
+	}
+	if err != nil {
 		return nil, err
 	}
-	c.noteImplied(parsed.FileDescriptorProto().MessageType)
-	// It leaves the options that it cannot resolve as they are.
-	if _, err := options.InterpretUnlinkedOptions(parsed); err != nil {
-		return nil, err
-	}
-	return parsed.FileDescriptorProto(), nil
+	return file, nil
+}
+
+// topLevel returns what a file declares, as if it were a message.
+func topLevel(file *descriptorpb.FileDescriptorProto) *descriptorpb.DescriptorProto {
+	return &descriptorpb.DescriptorProto{NestedType: file.MessageType, EnumType: file.EnumType, Extension: file.Extension}
 }
 
 // noteImplied must come before options are interpreted, when only the parser's own entries have theirs.
-func (c *protoCompiler) noteImplied(messages []*descriptorpb.DescriptorProto) {
-	for _, message := range messages {
-		c.implied[message] = message.GetOptions().GetMapEntry()
-		c.noteImplied(message.NestedType)
+func (c *protoCompiler) noteImplied(in *descriptorpb.DescriptorProto) {
+	groups := map[string]bool{}
+	for _, field := range slices.Concat(in.Field, in.Extension) {
+		if field.GetType() == descriptorpb.FieldDescriptorProto_TYPE_GROUP {
+			groups[field.GetTypeName()] = true
+		}
+	}
+	for _, message := range in.NestedType {
+		c.implied[message] = message.GetOptions().GetMapEntry() || groups[message.GetName()]
+		c.noteImplied(message)
 	}
 }
 
@@ -141,6 +172,7 @@ func (c *protoCompiler) declare(in *descriptorpb.DescriptorProto, scope string, 
 	for _, declared := range in.EnumType {
 		name := fullName(scope, declared.GetName())
 		enum := &protoEnum{names: map[int32]string{}, numbers: map[string]int32{}, isNull: name == "google.protobuf.NullValue"}
+		enum.closed = override(features, declared.GetOptions().GetFeatures()).GetEnumType() == descriptorpb.FeatureSet_CLOSED
 		for _, value := range declared.Value {
 			if _, alias := enum.names[value.GetNumber()]; !alias {
 				enum.names[value.GetNumber()] = value.GetName()
@@ -177,6 +209,7 @@ func featuresOf(file *descriptorpb.FileDescriptorProto) *descriptorpb.FeatureSet
 		features.FieldPresence = descriptorpb.FeatureSet_IMPLICIT.Enum()
 	case "proto2", "":
 		features.RepeatedFieldEncoding = descriptorpb.FeatureSet_EXPANDED.Enum()
+		features.EnumType = descriptorpb.FeatureSet_CLOSED.Enum()
 	}
 	return features
 }

@@ -97,7 +97,10 @@ func (r *protoReader) split(m *protoMessage, data []byte, depth int) ([]wireValu
 	}
 	values := r.stack[base:]
 	if rival {
-		values = r.lastOfEachOneof(values)
+		var err error
+		if values, err = r.lastOfEachOneof(values, depth+1); err != nil {
+			return nil, err
+		}
 	}
 	if unsorted {
 		slices.SortStableFunc(values, func(a, b wireValue) int { return cmp.Compare(a.field.index, b.field.index) })
@@ -106,7 +109,7 @@ func (r *protoReader) split(m *protoMessage, data []byte, depth int) ([]wireValu
 }
 
 // lastOfEachOneof drops the values that a later field of the same oneof replaces.
-func (r *protoReader) lastOfEachOneof(values []wireValue) []wireValue {
+func (r *protoReader) lastOfEachOneof(values []wireValue, depth int) ([]wireValue, error) {
 	chosen := map[int]*protoField{}
 	for i, v := range slices.Backward(values) {
 		switch later, seen := chosen[v.field.oneof]; {
@@ -114,11 +117,23 @@ func (r *protoReader) lastOfEachOneof(values []wireValue) []wireValue {
 		case !seen:
 			chosen[v.field.oneof] = v.field
 		case later != v.field:
+			if err := r.replaced(v.field, &values[i], depth); err != nil {
+				return nil, err
+			}
 			chosen[v.field.oneof], values[i].field = nil, nil
 			r.noteIf(true, equivalent)
 		}
 	}
-	return slices.DeleteFunc(values, func(v wireValue) bool { return v.field == nil })
+	return slices.DeleteFunc(values, func(v wireValue) bool { return v.field == nil }), nil
+}
+
+// replaced reads a value that a later one replaces, and writes nothing.
+// A consumer's parser reads it too, and fails if it is corrupt.
+func (r *protoReader) replaced(f *protoField, v *wireValue, depth int) error {
+	start := len(r.out.Buf)
+	err := r.value(f, v, depth)
+	r.out.Buf = r.out.Buf[:start]
+	return err
 }
 
 // cut parts the values of f, with which values begin, from the rest.
@@ -159,15 +174,28 @@ func (r *protoReader) field(f *protoField, values []wireValue, depth int) error 
 		return r.entries(f.message, values, depth)
 	case f.repeated:
 		return r.list(f, values, depth)
-	case f.message == nil || len(values) < 2:
+	case len(values) < 2:
 		return r.value(f, lastOf(values), depth)
+	case f.message == nil:
+		return r.value(f, r.lastScalar(values), depth)
 	}
 	var merged wireValue // as parts of one message are
 	for _, v := range values {
+		if !isWhole(v.content) { // or the next part would finish its last value
+			return errTruncated
+		}
 		merged.content = append(merged.content, v.content...)
 	}
 	r.limit -= cap(merged.content)
 	return r.value(f, &merged, depth)
+}
+
+// lastScalar returns the value that replaces the others of a field that is no message.
+func (r *protoReader) lastScalar(values []wireValue) *wireValue {
+	for i := range len(values) - 1 {
+		_ = r.replaced(values[i].field, &values[i], 0) // only a message can fail
+	}
+	return lastOf(values)
 }
 
 var defaultValue wireValue
@@ -219,13 +247,14 @@ func (r *protoReader) entries(entry *protoMessage, values []wireValue, depth int
 	}
 	r.byte('{')
 	for i, v := range values {
-		if !ascending && i+1 < len(values) && byKey(v, values[i+1]) == 0 {
-			continue
-		}
+		start := len(r.out.Buf)
 		if err := r.entry(entry, v.content, depth); err != nil {
 			return err
 		}
 		r.byte(',')
+		if !ascending && i+1 < len(values) && byKey(v, values[i+1]) == 0 {
+			r.out.Buf = r.out.Buf[:start] // it was read only to check it
+		}
 	}
 	r.close('}')
 	return nil
@@ -240,7 +269,8 @@ func (r *protoReader) entry(m *protoMessage, data []byte, depth int) error {
 	key, value := cut(values, m.fields[0])
 	r.noteIf(len(key) == 0 || len(value) == 0, equivalent)
 	start := len(r.out.Buf)
-	if r.scalar(m.fields[0], lastOf(key)); r.out.Buf[start] != '"' {
+	r.scalar(m.fields[0], r.lastScalar(key))
+	if r.out.Buf[start] != '"' {
 		r.out.Buf = append(slices.Insert(r.out.Buf, start, '"'), '"')
 	}
 	r.byte(':')
@@ -289,6 +319,7 @@ func (r *protoReader) integer(f *protoField, n uint64) {
 			r.out.Str(name)
 			return
 		}
+		r.noteIf(!f.enum.allows(int32(n)), unfit)
 	}
 	kind := integerKinds[f.kind]
 	if kind.bits == 64 {

@@ -136,6 +136,8 @@ func (g *generator) protoScalar(f protoreflect.FieldDescriptor) protoreflect.Val
 	switch kind := f.Kind().String(); {
 	case f.Enum() != nil && f.Enum().Name() == "NullValue":
 		return protoreflect.ValueOfEnum(0)
+	case f.Enum() != nil && f.Enum().IsClosed():
+		return protoreflect.ValueOfEnum(oneOf[protoreflect.EnumNumber](g, 0, 1, -1))
 	case f.Enum() != nil:
 		return protoreflect.ValueOfEnum(oneOf[protoreflect.EnumNumber](g, 0, 1, -1, 7))
 	case strings.HasSuffix(kind, "32") && kind[0] != 's' && kind[0] != 'i':

@@ -68,6 +68,7 @@ func (w *protoWriter) number(f *protoField, number []byte) error {
 	case kind.bits == 0:
 	case f.wire == protowire.VarintType:
 		n, ok = kind.parse(number)
+		ok = ok && (f.enum == nil || f.enum.allows(int32(n)))
 		w.out = binary.AppendUvarint(w.out, kind.store(n))
 	default:
 		n, ok = kind.parse(number)

@@ -73,7 +73,7 @@ func (r *protoReader) wellKnown(m *protoMessage, values []wireValue, data []byte
 	case asItsField:
 		return r.field(m.fields[0], values, depth)
 	case asTyped:
-		return r.typed(lastOf(first).content, lastOf(second).content, depth)
+		return r.typed(r.lastScalar(first).content, lastOf(second).content, depth)
 	case asAnyJSON:
 		if v := lastOf(values); v.field != nil {
 			number := math.Float64frombits(v.n)
@@ -184,7 +184,7 @@ func (w *protoWriter) timestamp(m *protoMessage) error {
 	if err != nil || at.Unix() < firstSecond || at.Unix() > lastSecond {
 		return errNotTimestamp
 	}
-	if fraction := text[len("2006-01-02T15:04:05"):]; len(fraction) > 10 && !slices.ContainsFunc(fraction[1:11], func(c byte) bool { return c-'0' > 9 }) {
+	if finerThanNanos(text) {
 		return errTooFine
 	}
 	for i, n := range [...]int64{at.Unix(), int64(at.Nanosecond())} {

@@ -52,7 +52,19 @@ func (v *wireValue) consume(data []byte, number protowire.Number, typ protowire.
 	return -1, false
 }
 
-// keyOf returns the key of an encoded entry of a map, in a form that compareKeys orders.
+// isWhole reports whether an encoded message ends where one of its values does.
+func isWhole(message []byte) bool {
+	for len(message) > 0 {
+		_, _, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return false
+		}
+		message = message[size:]
+	}
+	return true
+}
+
+// keyOf returns the key of an encoded entry of a map, in a form that compareEntries orders.
 func keyOf(field *protoField, entry []byte) (key wireValue) {
 	for len(entry) > 0 {
 		var v wireValue

@@ -195,6 +195,13 @@ func TestTheNamesThatStrategiesGoBy(t *testing.T) {
 	wantProblem(t, err, problem.InvalidSchema, "256 KiB")
 }
 
+// Any producer may send an inline schema, and linking one can take far more than its size.
+func TestAnInlineProtobufSchemaIsNamedWithoutBeingLinked(t *testing.T) {
+	if name, err := newFixture(t).NameOf(t.Context(), Protobuf, `package p; message M { Undefined u = 1; }`); name != "p.M" {
+		t.Errorf("got %q, %v; want p.M", name, err)
+	}
+}
+
 func TestAGUIDOrAHeaderNamesTheSchema(t *testing.T) {
 	f, s := compiled(t, Protobuf, protoOrder)
 	s = must(s.Message("Refund"))
