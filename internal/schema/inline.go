@@ -45,18 +45,19 @@ func (r *Registry) NameOf(ctx context.Context, t Type, text string) (string, err
 
 func nameOf(source sr.Schema) (_ string, err error) {
 	defer blameSchema(source.Type, &err)
-	if source.Type == sr.TypeProtobuf {
+	switch source.Type {
+	case sr.TypeProtobuf:
 		return firstMessageOf(source.Schema)
-	}
-	var top struct{ Type, Name, Namespace, Title string }
-	_ = json.Unmarshal([]byte(source.Schema), &top) // whatever is no object has no name
-	switch {
-	case source.Type == sr.TypeJSON:
-		return top.Title, nil
-	case avroKinds[top.Type].kind == avroRecord:
+	case sr.TypeJSON:
+		return titleOf(source.Schema), nil
+	default:
+		var top struct{ Type, Name, Namespace string }
+		_ = json.Unmarshal([]byte(source.Schema), &top) // whatever is no object has no name
+		if avroKinds[top.Type].kind != avroRecord {
+			return "", nil
+		}
 		return fullName(top.Namespace, top.Name), nil
 	}
-	return "", nil
 }
 
 func sourceOf(t Type, text string) (source sr.Schema, _ error) {

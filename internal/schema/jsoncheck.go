@@ -3,24 +3,67 @@ package schema
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A jsonChecker finds out whether JSON text fits, but not why it does not.
+// A jsonChecker finds out whether JSON text fits, and if not, where. The library says why.
 type jsonChecker struct {
 	in jsonReader
 	// effort is negative once the checker cannot tell. Then a branch may have failed for no good reason.
 	effort int
+	fault  jsonFault
+	// verdicts has the end of each value that took long to check, or -1 if it failed. Without
+	// it, alternatives that share a recursive property would take exponential time.
+	verdicts map[verdictKey]int
+
+	validators *jsonValidators
+	validator  *jsonValidator // nil until it is needed
 }
 
-// fits reports whether text surely fits, and whether it then needs compacting.
-func (r *jsonRules) fits(text []byte) (fits, spaced bool) {
-	c := jsonChecker{jsonReader{text: text}, effortFor(len(text))}
-	fits = c.value(r, 0, 0) && c.effort >= 0 && c.in.atEnd()
-	return fits, c.in.spaced
+type verdictKey struct {
+	rules *jsonRules
+	start int
+}
+
+// checker returns a checker of text, whose finish must be deferred.
+func (c jsonCodec) checker(text []byte) jsonChecker {
+	return jsonChecker{in: jsonReader{text: text}, effort: effortFor(len(text)), validators: c.validators}
+}
+
+// finish gives the validator back, and reports a check that it ended.
+func (c *jsonChecker) finish(err *error) {
+	if c.validator != nil {
+		c.validators.idle <- c.validator
+	}
+	if cause := recover(); cause != nil {
+		aborted, ok := cause.(checkAborted)
+		if !ok {
+			panic(cause)
+		}
+		*err = aborted.error
+	}
+}
+
+// check returns what is wrong with the text. If nothing is, in.spaced says whether it needs compacting.
+func (c *jsonChecker) check(r *jsonRules) error {
+	fits := c.value(r, 0, 0)
+	sure := c.effort >= 0 && !c.in.broken()
+	if sure && fits && c.in.atEnd() {
+		return nil
+	}
+	if sure && !fits {
+		if err := c.explain(); err != nil {
+			return err
+		}
+	}
+	c.in.spaced = true
+	return c.validate(r, c.in.text, 0)
 }
 
 // value checks the next value. Hops counts the schemas that have led to r without
@@ -33,13 +76,12 @@ func (c *jsonChecker) value(r *jsonRules, depth, hops int) (fits bool) {
 	}
 	switch {
 	case r.takes&shape == 0 || depth > maxDepth || c.effort < 0:
-		return false
 	case r.byLibrary&shape != 0:
-		return c.byLibrary(r, depth)
+		fits, combines = c.byLibrary(r, depth), false
 	case shape == numberShape:
 		if fits = r.surelyTakes(c.in.raw()); !fits {
 			c.in.next = start
-			return c.byLibrary(r, depth)
+			fits, combines = c.byLibrary(r, depth), false
 		}
 	case shape == stringShape && r.testsText:
 		fits = r.takesText(c.in.string())
@@ -52,11 +94,22 @@ func (c *jsonChecker) value(r *jsonRules, depth, hops int) (fits bool) {
 	default:
 		fits = c.array(r, depth+1)
 	}
-	return fits && (!combines || !c.in.broken() && c.combined(r, start, depth, hops+1))
+	if fits && (!combines || !c.in.broken() && c.combined(r, start, depth, hops+1)) {
+		return true
+	}
+	c.noteFault(jsonFault{r, start, depth, r.takes&shape != 0}, shape)
+	return false
 }
 
+// combined checks the value at start against the schemas that r combines.
 func (c *jsonChecker) combined(r *jsonRules, start, depth, hops int) bool {
-	end := start
+	if c.verdicts != nil {
+		if end, known := c.verdicts[verdictKey{r, start}]; known {
+			c.in.next = max(start, end)
+			return end >= 0
+		}
+	}
+	end, effort := start, c.effort
 	count := func(parts []*jsonRules, enough int) (passed int) {
 		for i := 0; i < len(parts) && passed < enough; i++ {
 			c.effort -= c.in.next - start // for what is read again
@@ -69,15 +122,57 @@ func (c *jsonChecker) combined(r *jsonRules, start, depth, hops int) bool {
 		}
 		return passed
 	}
-	fits := count(r.all, len(r.all)) == len(r.all) && (r.any == nil || count(r.any, 1) == 1) && (r.one == nil || count(r.one, 2) == 1)
+	choose := func(alternatives []*jsonRules, enough int) bool {
+		before := c.fault
+		passed := count(alternatives, enough)
+		if passed > 0 {
+			c.fault = before // the others were not meant
+		}
+		return passed == 1
+	}
+	fits := count(r.all, len(r.all)) == len(r.all) && (r.any == nil || choose(r.any, 1)) && (r.one == nil || choose(r.one, 2))
 	c.in.next = end
+	if effort-c.effort > worthKeeping {
+		if !fits {
+			end = -1
+		}
+		if c.verdicts == nil {
+			c.verdicts = map[verdictKey]int{}
+		}
+		c.verdicts[verdictKey{r, start}] = end
+	}
 	return fits
 }
 
+// worthKeeping is the effort above which a verdict is kept.
+const worthKeeping = 1 << 10
+
 func (c *jsonChecker) byLibrary(r *jsonRules, depth int) bool {
 	c.in.spaced = true // for all that we know
-	value, err := readValue(c.in.raw(), depth)
-	return err == nil && (r.schema == nil || r.schema.Validate(value) == nil)
+	_, err := c.askLibrary(r, c.in.raw(), depth)
+	return err == nil
+}
+
+// validate has the library judge a value, and say what is wrong with it.
+func (c *jsonChecker) validate(r *jsonRules, text []byte, depth int) error {
+	value, err := c.askLibrary(r, text, depth)
+	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		return firstFault(failure, value)
+	}
+	return err
+}
+
+func (c *jsonChecker) askLibrary(r *jsonRules, text []byte, depth int) (any, error) {
+	value, err := readValue(text, depth)
+	if err != nil || r.schema == nil {
+		return value, err
+	}
+	if c.validator == nil {
+		c.validator = c.validators.take(len(c.in.text))
+	}
+	steps, err := c.validator.validate(r.schema, value, len(text))
+	c.effort -= steps
+	return value, err
 }
 
 func (r *jsonRules) surelyTakes(number []byte) bool {

@@ -1,81 +1,115 @@
 package schema
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
 func compileJSONSchema(text string, references []reference) codec {
-	const root = "registry:///"
-	compiler := jsonschema.NewCompiler()
-	compiler.DefaultDraft(jsonschema.Draft7) // as Confluent's registry assumes
-	compiler.UseLoader(jsonReferences(references))
-	compiler.UseRegexpEngine(compilePattern)
-	document, title, err := parseJSONSchema(text)
-	if err == nil {
-		err = compiler.AddResource(root, document)
-	}
-	var validator *jsonschema.Schema
-	if err == nil {
-		validator, err = compiler.Compile(root)
-	}
+	source := append(jsonSource{{text: text}}, references...)
+	title := titleOf(text)
+	schema, err := source.compiler(nil).Compile(jsonRoot)
 	if err != nil {
 		return uncheckedJSON{jsonCodec{title: title}, invalid(sr.TypeJSON, err)}
 	}
+	rules := &jsonRules{schema: schema, takes: anyShape, byLibrary: anyShape}
 	// What a dynamic reference means depends on the way to it, so no part of such a schema can be checked alone.
-	if slices.ContainsFunc(append(references, reference{text: text}), func(r reference) bool { return dynamicKeyword.MatchString(r.text) }) {
-		return jsonCodec{&jsonRules{schema: validator, takes: anyShape, byLibrary: anyShape}, title}
+	if !slices.ContainsFunc(source, func(r reference) bool { return dynamicKeyword.MatchString(r.text) }) {
+		rules = ruleBuilder{}.build(schema)
 	}
-	return jsonCodec{ruleBuilder{}.build(validator), title}
+	return jsonCodec{rules, newJSONValidators(source), title}
 }
 
 var dynamicKeyword = regexp.MustCompile(`(dynamic|recursive)(Ref|Anchor)"`)
 
-// jsonReferences is the only place where a $ref is looked for.
-type jsonReferences []reference
+func titleOf(text string) (title string) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(text), &members) != nil || json.Unmarshal(members["title"], &title) != nil {
+		return ""
+	}
+	return title
+}
+
+// A jsonSource is a schema, then its references. A $ref is looked for nowhere else.
+type jsonSource []reference
+
+const jsonRoot = "registry:///"
+
+// compiler returns one whose backtracking patterns spend timeLeft, unless that is nil.
+func (source jsonSource) compiler(timeLeft *time.Duration) *jsonschema.Compiler {
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft7) // as Confluent's registry assumes
+	compiler.UseLoader(source)
+	compiler.UseRegexpEngine(func(pattern string) (jsonschema.Regexp, error) { return compilePattern(pattern, timeLeft) })
+	return compiler
+}
 
 // Load is given a $ref made absolute, while references keep the name as it was
 // written. So the longest name that ends the URL is the one meant.
-func (references jsonReferences) Load(url string) (any, error) {
+func (source jsonSource) Load(address string) (any, error) {
+	if address == jsonRoot {
+		return source.parse(source[0].text)
+	}
 	var best reference
-	for _, r := range references {
+	for _, r := range source {
 		name := strings.TrimLeft(strings.TrimSuffix(r.name, "#"), "./")
-		if len(name) > len(best.name) && strings.HasSuffix("/"+url, "/"+name) {
+		if len(name) > len(best.name) && strings.HasSuffix("/"+address, "/"+name) {
 			best = reference{name, r.text}
 		}
 	}
 	if best.name == "" {
 		return nil, errors.New("it is not among the schema's references in the registry")
 	}
-	document, _, err := parseJSONSchema(best.text)
-	return document, err
+	return source.parse(best.text)
 }
 
 var knownDraft = regexp.MustCompile(`^https?://json-schema\.org/(draft-0[467]/|draft/2019-09/|draft/2020-12/)?schema#?$`)
 
-// parseJSONSchema forgives what Confluent's validators do, and ours would refuse.
-func parseJSONSchema(text string) (document any, title string, err error) {
-	document, err = jsonschema.UnmarshalJSON(strings.NewReader(text))
+// parse forgives what Confluent's validators do, and ours would refuse.
+func (source jsonSource) parse(text string) (any, error) {
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 	if root, ok := document.(map[string]any); ok {
-		title, _ = root["title"].(string)
-		// A $ref may look under either name for what is under the other.
-		for name, other := range map[string]string{"$defs": "definitions", "definitions": "$defs"} {
-			if root[name] == nil && root[other] != nil && strings.Contains(text, "#/"+name+"/") {
-				root[name] = root[other]
+		source.lendDefinitions(root, "definitions", "$defs")
+		source.lendDefinitions(root, "$defs", "definitions")
+	}
+	tidy(document)
+	return document, err
+}
+
+// lendDefinitions lets a $ref look under one keyword for what a document has under the other.
+func (source jsonSource) lendDefinitions(root map[string]any, from, to string) {
+	lent, _ := root[from].(map[string]any)
+	if len(lent) == 0 {
+		return
+	}
+	for _, r := range source {
+		// Only what is asked for is copied, since an anchor must not appear twice.
+		for _, rest := range strings.Split(r.text, "#/"+to+"/")[1:] {
+			token, _ := url.PathUnescape(rest[:max(0, strings.IndexAny(rest, `/"`))]) // a malformed one names nothing
+			name := pointerEscapes.Replace(token)
+			if lent[name] == nil {
+				continue
+			}
+			if root[to] == nil {
+				root[to] = map[string]any{}
+			}
+			if own, ok := root[to].(map[string]any); ok && own[name] == nil {
+				own[name] = lent[name]
 			}
 		}
 	}
-	tidy(document)
-	return document, title, err
 }
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 // tidy drops from a schema what constrains nothing, so that a fault in it does not matter.
 func tidy(node any) {
@@ -90,7 +124,7 @@ func tidy(node any) {
 		case "title", "description", "default", "examples", "$comment", "readOnly", "writeOnly", "deprecated":
 			delete(schema, keyword)
 		case "$schema":
-			if url, _ := value.(string); !knownDraft.MatchString(url) {
+			if draft, _ := value.(string); !knownDraft.MatchString(draft) {
 				delete(schema, keyword)
 			}
 		case "required", "enum":
@@ -118,33 +152,4 @@ func distinct(list []any) []any {
 		defer func() { seen[key] = true }()
 		return seen[key]
 	})
-}
-
-// compilePattern prefers Go's engine, whose time is linear. Schemas are written for Java's
-// and JavaScript's, which also have \u escapes, look-around and counts above 1,000.
-func compilePattern(pattern string) (jsonschema.Regexp, error) {
-	if linear, err := regexp.Compile(pattern); err == nil {
-		return linear, nil
-	}
-	re, err := regexp2.Compile(pattern, regexp2.RE2)
-	if err != nil {
-		return nil, err
-	}
-	re.MatchTimeout = patternTimeout
-	return backtracking{re}, nil
-}
-
-const patternTimeout = time.Second
-
-type backtracking struct{ *regexp2.Regexp }
-
-// slowPattern is a panic that ends a check. Under "not", a mere failure to match would let the value in.
-type slowPattern struct{ error }
-
-func (b backtracking) MatchString(text string) bool {
-	matches, err := b.Regexp.MatchString(text)
-	if err != nil {
-		panic(slowPattern{fmt.Errorf("the pattern %q took more than %v on one of its strings", b, patternTimeout)})
-	}
-	return matches
 }

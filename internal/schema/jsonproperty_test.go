@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -57,6 +58,14 @@ func (g *generator) jsonSchema(depth int) string {
 	return "{" + strings.TrimSuffix(text.String(), ",") + "}"
 }
 
+func libraryVerdict(c jsonCodec, text []byte) error {
+	value, err := readValue(text, 0)
+	if err != nil {
+		return err
+	}
+	return c.rules.schema.Validate(value)
+}
+
 // The checker must never take what the library refuses, and should seldom have to ask it.
 func TestTheJSONCheckerAgreesWithTheLibrary(t *testing.T) {
 	g := &generator{Rand: rand.New(rand.NewPCG(4, 4))}
@@ -71,10 +80,15 @@ func TestTheJSONCheckerAgreesWithTheLibrary(t *testing.T) {
 			if i%8 == 0 {
 				value = []byte(strings.ToValidUTF8(string(g.damage(value)), ","))
 			}
-			fits, spaced := c.rules.fits(value)
-			err := c.validate(value)
-			if fits != (err == nil) && (fits || !strings.Contains(strings.ToLower(string(value)), `\ud`)) || fits && !spaced && len(jsonsyntax.AppendCompact(nil, value)) < len(value) {
+			checker := c.checker(value)
+			fits := checker.value(c.rules, 0, 0) && checker.effort >= 0 && checker.in.atEnd()
+			checker.finish(nil)
+			err := libraryVerdict(c, value)
+			if fits != (err == nil) && (fits || !strings.Contains(strings.ToLower(string(value)), `\ud`)) {
 				t.Fatalf("%s\n%s fits: %v; the library says %v", text, value, fits, err)
+			}
+			if stored, refusal := c.encode(nil, value, false); (refusal == nil) != (err == nil) || err == nil && !bytes.Equal(stored, jsonsyntax.AppendCompact(nil, value)) {
+				t.Fatalf("%s\n%s is stored as %s, %v; the library says %v", text, value, stored, refusal, err)
 			}
 			if fits {
 				taken++

@@ -137,13 +137,14 @@ func bound(sign float64, limits ...*big.Rat) float64 {
 // rareKeywords returns the types of value to which s applies a keyword that jsonRules lacks.
 func rareKeywords(s *jsonschema.Schema) (rare shapes) {
 	_, tuple := s.Items.([]*jsonschema.Schema)
+	_, slow := s.Pattern.(backtracking) // which only a jsonValidator limits
 	for shape, found := range map[shapes]bool{
 		anyShape: s.Not != nil || s.If != nil || s.DynamicRef != nil || s.RecursiveRef != nil || s.Extensions != nil ||
 			s.Enum != nil && s.Const != nil,
 		objectShape: s.MinProperties != nil || s.MaxProperties != nil || s.PropertyNames != nil || len(s.PatternProperties) > 0 ||
 			len(s.Dependencies)+len(s.DependentRequired)+len(s.DependentSchemas) > 0 || s.UnevaluatedProperties != nil,
 		arrayShape:  tuple || s.UniqueItems || s.Contains != nil || s.AdditionalItems != nil || s.PrefixItems != nil || s.UnevaluatedItems != nil,
-		stringShape: s.ContentEncoding != nil || s.ContentMediaType != nil || s.Format != nil && s.Format.Name == "regex",
+		stringShape: slow || s.ContentEncoding != nil || s.ContentMediaType != nil || s.Format != nil && s.Format.Name == "regex",
 		numberShape: s.MultipleOf != nil,
 	} {
 		if found {

@@ -3,25 +3,20 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"regexp"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"nullgate/internal/jsonsyntax"
 )
 
 // jsonCodec stores JSON as it was written, less its white space.
 type jsonCodec struct {
-	rules *jsonRules
-	title string
+	rules      *jsonRules
+	validators *jsonValidators
+	title      string
 }
 
 func (c jsonCodec) name() string { return c.title }
@@ -42,37 +37,15 @@ func (s *Schema) Writable() error {
 }
 
 func (c jsonCodec) encode(dst, text []byte, _ bool) (_ []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slow, ok := cause.(slowPattern)
-			if !ok {
-				panic(cause)
-			}
-			err = slow.error
-		}
-	}()
-	fits, spaced := c.rules.fits(text)
-	if !fits {
-		if err := c.validate(text); err != nil {
-			return nil, err
-		}
-	} else if !spaced {
-		return append(dst, text...), nil
+	checker := c.checker(text)
+	defer checker.finish(&err)
+	if err := checker.check(c.rules); err != nil {
+		return nil, err
 	}
-	return jsonsyntax.AppendCompact(dst, text), nil
-}
-
-// validate has the library judge text, and say what is wrong with it.
-func (c jsonCodec) validate(text []byte) error {
-	value, err := readValue(text, 0)
-	if err != nil {
-		return err
+	if checker.in.spaced {
+		return jsonsyntax.AppendCompact(dst, text), nil
 	}
-	err = c.rules.schema.Validate(value)
-	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		return firstFault(failure, value)
-	}
-	return err
+	return append(dst, text...), nil
 }
 
 // nonFinite also matches strings, so as to step over them.
@@ -168,46 +141,4 @@ func readNumber(in *jx.Decoder) (json.Number, error) {
 	number := string(raw)
 	_, _, err = splitExponent(number)
 	return json.Number(number), err
-}
-
-// firstFault picks one of the validator's findings, always the same one: the
-// deepest, since among alternatives that is the one that came closest.
-func firstFault(failure *jsonschema.ValidationError, value any) error {
-	leaf := deepest(failure)
-	var fault error
-	switch k := leaf.ErrorKind.(type) {
-	case *kind.Required:
-		fault = within(k.Missing[0], errMissing)
-	case *kind.AdditionalProperties:
-		fault = within(slices.Min(k.Properties), errUnknown)
-	default:
-		fault = errors.New(k.LocalizedString(message.NewPrinter(language.English)))
-	}
-	return locate(fault, value, leaf.InstanceLocation)
-}
-
-func deepest(failure *jsonschema.ValidationError) *jsonschema.ValidationError {
-	best := failure
-	for i, cause := range failure.Causes {
-		leaf := deepest(cause)
-		a, b := leaf.InstanceLocation, best.InstanceLocation
-		if i == 0 || len(a) > len(b) || len(a) == len(b) && slices.Compare(a, b) < 0 {
-			best = leaf
-		}
-	}
-	return best
-}
-
-// locate follows a JSON pointer through value, to tell indexes from names.
-func locate(fault error, value any, pointer []string) error {
-	if len(pointer) == 0 {
-		return fault
-	}
-	if items, ok := value.([]any); ok {
-		if index, err := strconv.Atoi(pointer[0]); err == nil && index < len(items) {
-			return within(index, locate(fault, items[index], pointer[1:]))
-		}
-	}
-	object, _ := value.(map[string]any)
-	return within(pointer[0], locate(fault, object[pointer[0]], pointer[1:]))
 }
