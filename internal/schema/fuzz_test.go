@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"testing"
 )
 
@@ -11,7 +12,9 @@ import (
 func fuzzSchema(f *testing.F, language Type, text, example string) {
 	registry, s := compiled(f, language, text)
 	f.Add([]byte(example))
-	f.Add(must(s.Encode(nil, []byte(example)))[5:])
+	seed := must(s.Encode(nil, []byte(example)))
+	f.Add(seed[5:])
+	f.Add(slices.Concat(seed[5:], s.Payload(seed))) // which Protobuf merges
 	decoder := registry.decoder()
 	readsBack := func(t *testing.T, stored []byte) bool {
 		read, result, err := decoder.Decode(t.Context(), nil, stored, nil)

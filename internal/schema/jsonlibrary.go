@@ -94,6 +94,8 @@ func (c stepCounter) Validate(ctx *jsonschema.ValidatorContext, value any) {
 		steps += len(value)
 	case map[string]any:
 		steps += len(value)
+	case string:
+		steps += len(value) / 64 // for a pattern's time
 	}
 	c.validator.steps -= steps * (1 + len(ctx.ValueLocation())/16) // each error has a copy of its path
 	if c.validator.steps < 0 {

@@ -4,8 +4,10 @@ import (
 	"encoding/hex"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"nullgate/internal/problem"
@@ -163,4 +165,16 @@ func TestUnusableJSONSchemaStillReads(t *testing.T) {
 	_, err := f.Lookup(t.Context(), f.seed("s", JSONSchema, `{"pattern":"a++"}`))
 	wantProblem(t, err, problem.InvalidSchema, "pattern")
 	f.wantDecoded(t, wire(1, hexOf(`"a"`)), `"a"`)
+}
+
+func TestMoreWritersThanValidators(t *testing.T) {
+	_, s := compiled(t, JSONSchema, `{"uniqueItems":true,"items":{"pattern":"^(?=a)"}}`)
+	var writers sync.WaitGroup
+	for range 2 * runtime.GOMAXPROCS(0) {
+		writers.Go(func() {
+			must(s.Encode(nil, []byte(`["a"]`)))
+			wantMismatch(t, s, `["a","b"]`, "[1]", "pattern")
+		})
+	}
+	writers.Wait()
 }
