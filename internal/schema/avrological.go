@@ -83,7 +83,10 @@ func finerThanNanos(text []byte) bool {
 	if point < 0 {
 		point = bytes.IndexByte(text, ',')
 	}
-	for i := point + 1; point >= 0 && jsonsyntax.At(text, i)-'0' <= 9; i++ {
+	if point < 0 || len(text) <= point+nanoDigits+1 {
+		return false
+	}
+	for i := point + 1; jsonsyntax.At(text, i)-'0' <= 9; i++ {
 		if i > point+nanoDigits && text[i] != '0' {
 			return true
 		}

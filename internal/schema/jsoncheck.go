@@ -241,6 +241,10 @@ func (c *jsonChecker) object(r *jsonRules, depth int) bool {
 			return false
 		}
 	}
-	slices.SortFunc(others, bytes.Compare)
-	return required >= r.required && len(slices.CompactFunc(others, bytes.Equal)) == len(others)
+	return required >= r.required && (len(others) < 2 || allDiffer(others))
+}
+
+func allDiffer(names [][]byte) bool {
+	slices.SortFunc(names, bytes.Compare)
+	return len(slices.CompactFunc(names, bytes.Equal)) == len(names)
 }
