@@ -16,7 +16,7 @@ import (
 // Start says where a read begins. The zero value is the earliest record of
 // every partition. At most one of Last, Time, Cursor and Offsets is set.
 type Start struct {
-	Last    *int64 // offsets before the end; 0 is "latest"
+	Last    *int64 // records before each partition's end; 0 is "latest"
 	Time    time.Time
 	Cursor  *record.Cursor
 	Offsets []record.Position
@@ -121,11 +121,7 @@ func (h *Hub) Locate(ctx context.Context, bounds *kafka.Bounds, start Start) (cu
 			return nil, err
 		}
 	case start.Last != nil:
-		for i, at := range bounds.Ends {
-			// The end's epoch holds for what precedes it too, as an upper bound.
-			at.Offset = max(at.Offset-*start.Last, bounds.Starts[i].Offset)
-			cursor.Positions = append(cursor.Positions, at)
-		}
+		cursor.Positions = slices.Clone(bounds.Ends)
 	default:
 		cursor.Positions = slices.Clone(bounds.Starts)
 	}
@@ -142,6 +138,8 @@ func (h *Hub) Locate(ctx context.Context, bounds *kafka.Bounds, start Start) (cu
 	}
 	if start.Cursor != nil || start.Offsets != nil {
 		err = h.Cluster.Verify(ctx, bounds, cursor)
+	} else if start.Last != nil {
+		err = h.moveBack(ctx, bounds, cursor.Positions, *start.Last)
 	}
 	return cursor, err
 }
