@@ -83,7 +83,8 @@ func (l *receiptLog) load() error {
 		return err
 	}
 	// A key takes two offsets or more. Growing step by step would leave several tables' worth of garbage.
-	most := min((bounds.HighWatermarks[0].Offset-l.follower.From[0].Offset)/2, l.store.Budget.Limit()/4/maxBytesPerKey)
+	end := max(bounds.HighWatermarks[0].Offset, l.stable) // either may be the later answer
+	most := min((end-l.follower.From[0].Offset)/2, l.store.Budget.Limit()/4/maxBytesPerKey)
 	l.follower.Lock()
 	l.remembered.offsets.slots = make([]uint64, most*4/3)
 	l.follower.Unlock()

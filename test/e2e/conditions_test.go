@@ -121,3 +121,22 @@ func TestAConditionIsNotTestedOnAKeyInAnOpenTransaction(t *testing.T) {
 	end(kgo.TryCommit)
 	g.do("PUT", topic+"/keys/a", "2", "If-None-Match: *").is(412)
 }
+
+// The two are asked for side by side, and another replica may commit between the answers.
+func TestReceiptsLoadThoughTheirStableOffsetIsPastTheHighWatermark(t *testing.T) {
+	cluster, addr := ownCluster(t)
+	g, other := start(t, "--brokers", addr, "--idempotency-window=0"), start(t, "--brokers", addr)
+	for range 3 {
+		other.do("PUT", "t/keys/a", "1", `If-None-Match: "other"`).is(200)
+	}
+	cluster.ControlKey(kmsg.ListOffsets.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		list := req.(*kmsg.ListOffsetsRequest)
+		if list.Topics[0].Topic == "t" || list.IsolationLevel != 0 {
+			return nil, nil, false
+		}
+		early := list.ResponseKind().(*kmsg.ListOffsetsResponse)
+		early.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: list.Topics[0].Topic, Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 0}}}}
+		return early, nil, true
+	})
+	g.do("PUT", "t/keys/a", "2", "If-Match: *").is(200)
+}
