@@ -100,7 +100,8 @@ func (s *Store) Write(ctx context.Context, claim Claim, work kafka.Work, write f
 	won := false
 	work.CheckTopic = true
 	work.Run = func(tx *kafka.Transaction) (err error) {
-		if won, err = l.claim(ctx, tx, &claim); err != nil || !won {
+		// A caller who leaves must not abort what others share.
+		if won, err = l.claim(context.WithoutCancel(ctx), tx, &claim); err != nil || !won {
 			return err
 		}
 		receipt, err := write(tx)
