@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 
 	"nullgate/internal/kafka"
+	"nullgate/internal/problem"
 	"nullgate/internal/record"
 )
 
@@ -111,12 +112,16 @@ func parse(r *record.Record) (id ID, e entry, body []byte, ok bool) {
 }
 
 // readReceipt returns the receipt in a record, or nil if it is of another ID.
-func readReceipt(r *record.Record, want ID) (_ *Receipt, err error) {
+func readReceipt(r *record.Record, want ID) (*Receipt, error) {
 	id, e, body, ok := parse(r)
 	if !ok || !e.isReceipt || id != want {
 		return nil, nil
 	}
-	receipt := &Receipt{Request: ID(r.Value[8:]), offset: r.Offset}
-	receipt.Body, err = snappy.Decode(nil, body)
-	return receipt, err
+	const mostExpansion = 22 // a Snappy copy of 3 bytes makes 64 at most
+	if size, err := snappy.DecodedLen(body); err == nil && size <= mostExpansion*len(body) {
+		if body, err = snappy.Decode(nil, body); err == nil {
+			return &Receipt{Request: ID(r.Value[8:]), Body: body, offset: r.Offset}, nil
+		}
+	}
+	return nil, problem.ReceiptsUnusable.New("nothing was written, since this key's receipt, at offset %d of the receipts topic, is damaged; an operator must let only the gateway write to that topic", r.Offset)
 }
