@@ -54,6 +54,8 @@ type followed struct {
 	at    record.Position
 	start int64 // of the log
 	end   int64 // to be reached in this CatchUp, or unknownEnd
+	// stable is the last stable offset when it was last at the end.
+	stable int64
 }
 
 const unknownEnd = math.MaxInt64
@@ -249,8 +251,11 @@ func (f *Follower[K, V]) apply(p *followed, chunk *Chunk) error {
 		}
 	}
 	p.at = chunk.Next
-	if p.at.Offset >= max(chunk.HighWatermark, chunk.End) { // a marker that never came was compacted away, after its records
-		f.forget(p.at.Partition, p.start, chunk.End, f.Decide)
+	// A marker that never came was compacted away after its records, or lost with the embedded broker.
+	// It takes two replies to tell, since one's last stable offset may be newer than its high watermark.
+	if p.at.Offset >= max(chunk.HighWatermark, chunk.End) {
+		f.forget(p.at.Partition, p.start, min(p.stable, chunk.End), f.Decide)
+		p.stable = chunk.End
 	}
 	if chunk.Next == chunk.From {
 		return nil

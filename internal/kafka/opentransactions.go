@@ -51,7 +51,8 @@ type openRecords[K comparable, V any] struct {
 
 type heldTransaction[K comparable] struct {
 	OpenTransaction
-	keys []K
+	keys    []K // each once
+	records int
 }
 
 // Open returns a key's open records, in the order of each partition.
@@ -74,9 +75,23 @@ func (o *openRecords[K, V]) hold(r *record.Record, producer int64, key K, value 
 		t = &heldTransaction[K]{OpenTransaction: OpenTransaction{transactionKey: id, firstOffset: r.Offset}}
 		o.transactions[id] = t
 	}
-	t.keys = append(t.keys, key)
-	o.byKey[key] = append(o.byKey[key], OpenRecord[V]{value, &t.OpenTransaction})
+	open := o.byKey[key]
+	if !hasRecordOf(&t.OpenTransaction, open) {
+		t.keys = append(t.keys, key)
+	}
+	o.byKey[key] = append(open, OpenRecord[V]{value, &t.OpenTransaction})
+	t.records++
 	o.count++
+}
+
+// hasRecordOf looks from the end, so it passes only what others have written since the transaction last did.
+func hasRecordOf[V any](t *OpenTransaction, open []OpenRecord[V]) bool {
+	for _, r := range slices.Backward(open) {
+		if r.Transaction == t {
+			return true
+		}
+	}
+	return false
 }
 
 // endTransaction reads a marker, whose key is a version and a type of two bytes each.
@@ -112,7 +127,7 @@ func (o *openRecords[K, V]) end(t *heldTransaction[K], committed bool, decide fu
 			delete(o.byKey, key)
 		}
 	}
-	o.count -= len(t.keys)
+	o.count -= t.records
 	delete(o.transactions, t.transactionKey)
 	t.ended.Store(true)
 	if o.count == 0 && len(t.keys) > 1024 { // a map never shrinks

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"nullgate/internal/kafka"
@@ -44,11 +45,13 @@ func appendAlive(dst []int32, decided []location, open []kafka.OpenRecord[locati
 	return dst[:start+len(slices.Compact(dst[start:]))]
 }
 
-func transactionsOf(open []kafka.OpenRecord[location]) (transactions []*kafka.OpenTransaction) {
+// transactionsOf lists each once.
+func transactionsOf(open []kafka.OpenRecord[location]) []*kafka.OpenTransaction {
+	transactions := map[*kafka.OpenTransaction]bool{}
 	for _, r := range open {
-		transactions = append(transactions, r.Transaction)
+		transactions[r.Transaction] = true
 	}
-	return transactions
+	return slices.Collect(maps.Keys(transactions))
 }
 
 // FindAlive returns the partitions in which each key is alive, counting open

@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"unsafe"
 
@@ -73,14 +72,12 @@ func (s *search) catchUp(ctx context.Context, awaitMarkers bool) error {
 	if err := s.log.CatchUp(ctx); err != nil || !awaitMarkers {
 		return err
 	}
-	waiting := map[*kafka.OpenTransaction]bool{}
+	var waiting []kafka.OpenRecord[location]
 	for i := range s.states {
 		_, open := s.lookUp(i)
-		for _, r := range open {
-			waiting[r.Transaction] = true
-		}
+		waiting = append(waiting, open...)
 	}
-	return s.log.Cluster.AwaitMarkers(ctx, slices.Collect(maps.Keys(waiting)), s.log.CatchUp)
+	return s.log.Cluster.AwaitMarkers(ctx, transactionsOf(waiting), s.log.CatchUp)
 }
 
 func (s *search) note(r *record.Record) (int, location, bool) {
