@@ -95,15 +95,28 @@ func (b *batch) findFormerRows(ctx context.Context) error {
 	return nil
 }
 
-// placeFormerRows adds their tombstones to the placed records.
+// placeFormerRows adds their tombstones to the placed records, in the order of the input.
+// A consumer that decodes keys would take a late one for the delete of a later value.
 func (b *batch) placeFormerRows() (err error) {
-	if len(b.formerRows) > 0 && b.origins == nil {
+	if len(b.formerRows) == 0 {
+		return nil
+	}
+	if b.origins == nil {
 		err = b.spread(func(*record.Record) []int32 { return nil })
 	}
+	if err = cmp.Or(err, b.lease.Take(len(b.formerRows)*codec.RecordCost)); err != nil {
+		return err
+	}
+	placed, origins, total := b.placed, b.origins, len(b.placed)+len(b.formerRows)
+	b.placed, b.origins = make([]record.Record, 0, total), make([]int, 0, total)
 	for _, row := range b.formerRows {
+		earlier, _ := slices.BinarySearch(origins, row.origin+1)
 		r := b.Records[row.origin]
 		r.Key, r.Partition = row.key, row.partition
-		b.placed, b.origins = append(b.placed, r), append(b.origins, row.origin)
+		b.placed = append(append(b.placed, placed[:earlier]...), r)
+		b.origins = append(append(b.origins, origins[:earlier]...), row.origin)
+		placed, origins = placed[earlier:], origins[earlier:]
 	}
-	return cmp.Or(err, b.lease.Take(len(b.formerRows)*codec.RecordCost))
+	b.placed, b.origins = append(b.placed, placed...), append(b.origins, origins...)
+	return nil
 }

@@ -22,6 +22,7 @@ func (s *Service) refresh(m *sample, name string) error {
 	m.mu.Lock()
 	if !m.describes(bounds.Topic) {
 		m.hashes, m.hasKeys, m.partitions = slices.Clone(kafka.Partitioners), false, make([]sampled, len(bounds.Ends))
+		m.at = time.Time{} // or it would vouch for every hash until it has been read
 	}
 	m.topic = bounds.Topic
 	m.mu.Unlock()

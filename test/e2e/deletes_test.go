@@ -385,6 +385,34 @@ func TestAKeyIsFoundUnderEachVersionOfItsSchema(t *testing.T) {
 	g.do("POST", topic+"/erase?dry_run=true", "a\nb\nc").is(200).has("listed=3", "alive=2", "in_log=2", `not_found_keys=["c"]`)
 }
 
+// A consumer that decodes keys would drop the new row at a later tombstone of the old one.
+func TestTheTombstoneOfAKeysFormerVersionKeepsItsPlaceInTheRequest(t *testing.T) {
+	topic := newTopic(t, 1, compact)
+	r := registry(t, topic, sr.Schema{Schema: userAvro})
+	r.SeedSchema(topic+"-key", 2, 3, sr.Schema{Schema: `{"type":"string","doc":"A user."}`})
+	produce(t, topic, in(0, "\x00\x00\x00\x00\x01\x02a", "1"))
+	g := start(t, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: "+topic+", key.format: schema}]"))
+	g.write(topic, "b=2", "a=NULL", "a=3")
+	g.get(topic + "/records?tombstones=pass").shows("a=1 b=2 a=null a=null a=3")
+}
+
+func TestASampleThatStartsAfreshVouchesForNoHashUntilItHasRead(t *testing.T) {
+	cluster, addr := ownCluster(t)
+	must(t, cluster.CreateTopic("c", 2, map[string]string{"cleanup.policy": "compact"}))
+	g := start(t, "--brokers", addr)
+	g.do("POST", "c/records?"+keyed, numbered(20), asText).is(200)
+	for range 30 { // so many that a recent sample is not read again
+		g.do("PUT", "c/keys/other", "1").is(200)
+	}
+	_, err := kadm.NewClient(client(t, kgo.SeedBrokers(addr))).UpdatePartitions(t.Context(), 7, "c")
+	must(t, err)
+	g.get("c/offsets").is(200).has("partitions.6.partition=6")
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.NotLeaderForPartition, Count: -1})
+	for range 3 {
+		g.do("POST", "c/records?"+keyed, "k1\tNULL", asText).problem(503, "kafka_unavailable")
+	}
+}
+
 func TestTombstonesFollowATopicThatGrowsUnderTheirRequest(t *testing.T) {
 	g, topic := start(t), newTopic(t, 2, compact)
 	g.do("POST", topic+"/records?"+keyed, numbered(20), asText).is(200)
