@@ -74,7 +74,11 @@ func (c *Cluster) commitAhead(ctx context.Context, topic *Topic, token *record.C
 		if token.Member.Generation < current.resets[p.Partition] {
 			return nil, problem.StaleAck.New("the offsets of group %q have been reset since this token was made, so nothing was committed", as.Group)
 		}
-		if at := current.Find(p.Partition); at != nil && at.Offset > p.Offset {
+		at := current.Find(p.Partition)
+		if at == nil && as == nobodyIn(as.Group) { // the token's stream had committed its start
+			return nil, problem.StaleAck.New("the offsets of group %q have been deleted since this token was made, so nothing was committed", as.Group)
+		}
+		if at != nil && at.Offset > p.Offset {
 			positions[i] = *at
 		}
 	}

@@ -29,10 +29,12 @@ type Commits struct {
 }
 
 // Start commits where a member begins, in the partitions that have no offset or have been reset.
+// A mark of a later generation counts as a new reset: generations start again when a group
+// changes its protocol, or its offsets are copied to another cluster.
 func (c *Cluster) Start(ctx context.Context, topic *Topic, current *Commits, start *record.Cursor) error {
 	var fresh []record.Position
 	for _, at := range start.Positions {
-		if current.resets[at.Partition] == notStarted {
+		if current.resets[at.Partition] > start.Member.Generation {
 			current.resets[at.Partition] = start.Member.Generation
 		} else if current.Find(at.Partition) != nil {
 			continue

@@ -41,7 +41,7 @@ func (c *Cluster) DescribeGroup(ctx context.Context, topic, name string) (*Group
 	return groups[0], nil
 }
 
-// GroupNames lists the cluster's consumer groups that Kafka lets the gateway see, in order.
+// GroupNames lists the cluster's consumer groups that Kafka lets the gateway describe, in order.
 func (c *Cluster) GroupNames(ctx context.Context) ([]string, error) {
 	return detach(ctx, c, func(ctx context.Context) (names []string, _ error) {
 		listed, err := c.admin.ListGroups(ctx)
@@ -50,7 +50,9 @@ func (c *Cluster) GroupNames(ctx context.Context) ([]string, error) {
 				names = append(names, g.Group)
 			}
 		}
-		return names, err
+		// With Describe on the cluster, the list has the others too. Finding a coordinator needs Describe on the group.
+		coordinators := c.admin.FindGroupCoordinators(ctx, names...)
+		return slices.DeleteFunc(names, func(name string) bool { return isAny(coordinators[name].Err, denials) }), err
 	})
 }
 

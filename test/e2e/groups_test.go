@@ -4,6 +4,11 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"nullgate/internal/record"
 )
 
@@ -98,4 +103,41 @@ func TestTokensAreUntrusted(t *testing.T) {
 	for _, query := range []string{"group=", "group=g&partitions=0", "group=g&from=0:0", "group=g&format=lines"} {
 		g.get(topic+"/stream?"+query).problem(400, "invalid_parameter")
 	}
+}
+
+// Generations start again when a group changes its protocol, or its offsets are copied to another cluster.
+func TestTheMarkOfAResetInALaterGenerationVoidsNoNewToken(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	g.write(topic, "a=1")
+	g.get(topic + "/stream?follow=false&group=other-" + topic).is(200) // after which there is a coordinator
+	copied := kadm.Offsets{topic: {0: {Topic: topic, LeaderEpoch: -1, Metadata: "reset before generation 40"}}}
+	must(t, admin(t).CommitAllOffsets(t.Context(), topic, copied))
+	g.ack(topic, topic, g.open(topic+"/stream?group="+topic).expect("a=1").field("ack")).is(200)
+}
+
+func TestALateAckDoesNotBringADeletedGroupBack(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	g.write(topic, "a=1")
+	path := topic + "/stream?follow=false&group=" + topic
+	token := g.get(path).is(200).last().field("ack")
+	eventually(t, "the group is deleted", func() bool {
+		_, err := admin(t).DeleteGroup(t.Context(), topic)
+		return err == nil
+	})
+	g.ack(topic, topic, token).problem(409, "stale_ack", "deleted")
+	g.get(path).is(200).shows("a=1")
+}
+
+// With Describe on the cluster, Kafka lists also the groups that it will not describe.
+func TestAGroupThatKafkaDeniesIsLeftOutOfTheList(t *testing.T) {
+	cluster, addr := ownCluster(t)
+	other := start(t, "--brokers", addr)
+	for _, group := range []string{"denied", "mine"} {
+		other.do("PUT", "t/groups/"+group+"/offsets", `{"to":"earliest"}`).is(200)
+	}
+	describing := []kmsg.Key{kmsg.FindCoordinator, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.OffsetFetch}
+	cluster.Fault(kfake.Fault{Keys: describing, Group: "denied", Err: kerr.GroupAuthorizationFailed, Count: -1})
+	g := start(t, "--brokers", addr)
+	g.get("t/groups").is(200).has("groups.0.group=mine", "groups.1=")
+	g.get("t/groups/denied").problem(403, "kafka_denied")
 }
