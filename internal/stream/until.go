@@ -67,22 +67,30 @@ type timedReader struct {
 
 // Poll implements Source.
 func (t *timedReader) Poll(ctx context.Context) (Poll, error) {
-	hub, at := t.shared.hub, t.query.Until.Time
-	if left := time.Until(at); t.until == nil && left > 0 {
+	if t.until != nil {
+		return t.Reader.Poll(ctx)
+	}
+	if left := time.Until(t.query.Until.Time); left > 0 {
 		t.timer.Reset(left) // the clock may have been set back
-	} else if t.until == nil {
-		bounds, err := hub.Cluster.BoundsOf(ctx, t.query.Topic, t.query.Start.needs())
-		if err == nil && bounds.Topic.ID != t.cursor.TopicID {
-			err = kafka.Recreated(t.query.Topic)
-		}
-		if err == nil {
-			err = hub.stopAtTime(ctx, t.Reader, bounds, at)
-		}
-		if err != nil {
-			return Poll{}, err
-		}
+	} else if err := t.findEnd(ctx); permanent(err) {
+		return Poll{}, err
+	} else if err != nil { // it follows, so it waits for a broker that is away
+		t.timer.Reset(retryPause)
+		return Poll{Wait: true, Idle: true}, nil
 	}
 	return t.Reader.Poll(ctx)
+}
+
+func (t *timedReader) findEnd(ctx context.Context) error {
+	hub := t.shared.hub
+	bounds, err := hub.Cluster.BoundsOf(ctx, t.query.Topic, t.query.Start.needs())
+	if err != nil {
+		return err
+	}
+	if bounds.Topic.ID != t.cursor.TopicID {
+		return kafka.Recreated(t.query.Topic)
+	}
+	return hub.stopAtTime(ctx, t.Reader, bounds, t.query.Until.Time)
 }
 
 // Close implements Source.
