@@ -45,6 +45,7 @@ type Group struct {
 	delivering bool // under MaxUnacked, the record just judged is to be sent
 
 	assignment *kafka.Assignment // nil while the group rebalances
+	changed    time.Time         // when the assignment last did
 	lookup     *lookup           // of that assignment's start, until it is found
 	reader     *Reader           // of that assignment; until its start is found, the last one's
 }
@@ -72,7 +73,7 @@ func (h *Hub) join(ctx context.Context, q *Query, topic *kafka.Topic, initial *r
 	h.mu.Lock()
 	h.members[g.key()] = append(h.members[g.key()], g)
 	h.mu.Unlock()
-	ctx, cancel := context.WithTimeoutCause(ctx, joinTimeout, problem.KafkaUnavailable.New("group %q did not finish rebalancing in %v; try again", q.Group, joinTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, joinTimeout, g.stillRebalancing())
 	defer cancel()
 	for err == nil && g.reader == nil {
 		select {
@@ -89,6 +90,10 @@ func (h *Hub) join(ctx context.Context, q *Query, topic *kafka.Topic, initial *r
 	return g, nil
 }
 
+func (g *Group) stillRebalancing() error {
+	return problem.KafkaUnavailable.New("group %q did not finish rebalancing in %v; try again", g.query.Group, joinTimeout)
+}
+
 // Poll implements Source.
 func (g *Group) Poll(ctx context.Context) (Poll, error) {
 	before := g.reader
@@ -97,6 +102,9 @@ func (g *Group) Poll(ctx context.Context) (Poll, error) {
 	}
 	if g.reader != before { // a worker may skip to here, since the records before it come again
 		return Poll{Event: codec.Rebalanced}, nil
+	}
+	if g.assignment == nil && !g.query.Follow && time.Since(g.changed) > joinTimeout {
+		return Poll{}, g.stillRebalancing()
 	}
 	if g.assignment == nil || g.lookup != nil {
 		return Poll{Wait: true, Idle: true}, nil
@@ -127,7 +135,7 @@ func (g *Group) reassign(ctx context.Context) error {
 			return current.Err
 		}
 		g.cancelLookup()
-		g.assignment = current
+		g.assignment, g.changed = current, time.Now()
 		if current != nil {
 			g.startLookup(ctx, current)
 		}
@@ -193,6 +201,9 @@ func (g *Group) resume(ctx context.Context, a *kafka.Assignment) (*kafka.Bounds,
 	bounds, err := cluster.BoundsOf(ctx, g.query.Topic, append([]int32{}, a.Partitions...))
 	if err != nil {
 		return nil, nil, err
+	}
+	if bounds.Topic.ID == g.initial.TopicID && slices.ContainsFunc(a.Partitions, func(p int32) bool { return !bounds.Has(p) }) {
+		return nil, nil, problem.KafkaUnavailable.New("a broker has not yet heard of the partitions that were added to topic %s; try again", g.query.Topic)
 	}
 	committed, err := cluster.Committed(ctx, a.Member.Group, bounds.Topic)
 	if err != nil {
