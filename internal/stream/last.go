@@ -129,5 +129,12 @@ func (c *countdown) count(t *tally, records []record.Record) {
 }
 
 func (c *countdown) isOverLimit() bool {
-	return c.waits > countWaits || c.bytes > countBytesPastGaps || c.bytes > countBytes && !c.metGap
+	if c.waits > countWaits {
+		return true
+	}
+	if c.metGap {
+		return c.bytes > countBytesPastGaps
+	}
+	// Where so many records are sure to be too much, the first fetch decides.
+	return c.bytes > countBytes || c.bytes > 0 && c.tallies[0].missing > int64(countBytes/countedRecordCost/len(c.tallies))
 }
