@@ -74,7 +74,7 @@ func (t *timedReader) Poll(ctx context.Context) (Poll, error) {
 		t.timer.Reset(left) // the clock may have been set back
 	} else if err := t.findEnd(ctx); permanent(err) {
 		return Poll{}, err
-	} else if err != nil { // it follows, so it waits for a broker that is away
+	} else if t.until == nil { // it follows, so it waits for a broker that is away
 		t.timer.Reset(retryPause)
 		return Poll{Wait: true, Idle: true}, nil
 	}
