@@ -27,9 +27,22 @@ type UntypedKeys struct{}
 // Decode implements Decoder.
 func (UntypedKeys) Decode(text []byte, b *Batch) error {
 	if looksLikeJSON(text) {
-		return problem.AmbiguousBody.New("the body looks like JSON but has no Content-Type. For an array of keys use: curl --json @FILE URL. For one key a line, add -H 'Content-Type: text/plain'")
+		return problem.AmbiguousBody.New("the body looks like JSON but has no Content-Type. For an array of keys use: curl --json @FILE URL. For one key a line use: curl -H 'Content-Type: text/plain' --data-binary @FILE URL")
 	}
 	return NewLines(KeyLines{}).Decode(text, b)
+}
+
+// KeysFromCurl is the Decoder of one key a line from a caller that may be curl -d @FILE,
+// which takes the line breaks out. What is left would be read as one key that does not exist.
+type KeysFromCurl struct{ Decoder }
+
+// Decode implements Decoder.
+func (k KeysFromCurl) Decode(text []byte, b *Batch) error {
+	err := k.Decoder.Decode(text, b)
+	if err == nil && !spansLines(text) {
+		return problem.AmbiguousBody.New(`the body has no line break, which is what curl -d @FILE makes of a list, so nothing was erased. Use: curl --data-binary @FILE URL. For one key use: curl --json '["KEY"]' URL`)
+	}
+	return err
 }
 
 // KeyArray is the Decoder of a JSON array of keys, each as the key of a record would be written.
@@ -41,9 +54,10 @@ func (a *KeyArray) Decode(text []byte, b *Batch) error {
 	return b.Scan(text, s, func() {
 		s.Elements("a list of keys", func(i int) {
 			b.ScanRecord(s, i, func(r *record.Record) {
+				isObject := s.peek() == '{'
 				if r.Key = a.key(); r.Key == nil {
 					s.Fail("a key to erase cannot be null")
-				} else if !a.KeySchema && bytes.HasPrefix(r.Key, []byte(`{"key":`)) {
+				} else if isObject && !a.KeySchema && bytes.HasPrefix(r.Key, []byte(`{"key":`)) {
 					s.Fail(`the list takes keys, as in ["a","b"], and not records; if this object is a key, send one key a line as text/plain`)
 				}
 			})
@@ -51,9 +65,9 @@ func (a *KeyArray) Decode(text []byte, b *Batch) error {
 	})
 }
 
-var urlSafe = strings.NewReplacer("+", "-", "/", "_", "=", "")
+var urlSafe = strings.NewReplacer("+", "-", "/", "_")
 
 // DecodeBase64 reads a key in either alphabet, with or without padding.
 func DecodeBase64(text []byte) ([]byte, error) {
-	return base64.RawURLEncoding.AppendDecode([]byte{}, []byte(urlSafe.Replace(string(text))))
+	return base64.RawURLEncoding.AppendDecode([]byte{}, []byte(urlSafe.Replace(strings.TrimRight(string(text), "="))))
 }

@@ -131,6 +131,9 @@ func (t *Table) Decode(text []byte, b *Batch) error {
 		if err := b.CheckText(text[:t.header.read.Bytes]); err != nil {
 			return err
 		}
+		if !spansLines(text) { // or all its rows would be taken for the header
+			return problem.InvalidRecord.New("the table has no line break, which is what curl -d @FILE makes of one; send it by --data-binary @FILE").At(ByLine, 1)
+		}
 		if t.header.fault != nil {
 			return t.header.fault
 		}

@@ -69,7 +69,8 @@ func TestWhatARowBecomes(t *testing.T) {
 		{TableFormat{KeyColumn: "id", KeysOnly: true, PreferTabs: true}, "id\nLee, J\n", `"Lee, J"=null`},
 		{idsOnly, "id\nauth0|1\n\"Lee, J\"\n", `"auth0|1"=null; "Lee, J"=null`},
 		{idsOnly, ",id,why\n0,007,\n", `"007"=null`},
-		{idAndName, "id,name", ""},
+		{idAndName, "id,name\n", ""},
+		{TableFormat{}, "\u00a0\na,b\n1,2\n", `null="{\"a\":\"1\",\"b\":\"2\"}"`},
 	} {
 		b := newBatch()
 		if err := newTable(t, c.format).Decode([]byte(c.text), b); err != nil || show(b.Records) != c.want {
@@ -106,7 +107,7 @@ func TestATableInDoubtIsRefusedAtItsLine(t *testing.T) {
 		{idAndName, "id,name\n1,a\n2,\xe9\n", "line 3: the text is not valid UTF-8"},
 		{idAndName, "i\x00d\x00,\x00", "line 1: the text holds a NUL"},
 		{idAndName, "id,name\n1,a" + strings.Repeat(",", maxColumns), "line 2: a row may have 16384 cells"},
-		{idAndName, "id,name," + strings.Repeat("x", maxHeaderBytes), "line 1: the header must end within"},
+		{idAndName, "id,name," + strings.Repeat("x", maxHeaderBytes) + "\n", "line 1: the header must end within"},
 		{TableFormat{}, "name;price, net\n", "line 1: the header can be split at ',' or at ';'; say which with csv.separator"},
 		{TableFormat{}, "Report\nid;name\n", "line 2: the header has one column"},
 		{TableFormat{}, "\nReport,\nid,name\n", "Line 2 was taken as the header; if it is a title, remove it or set key.column"},
@@ -168,6 +169,9 @@ func TestATableIsTheSameHoweverItIsCut(t *testing.T) {
 			want = append(want, fmt.Sprintf(`"k"=%q`, value))
 		}
 		text += pick("", ending())
+		if !strings.ContainsAny(text, "\r\n") {
+			text += ending() // or it would be refused as the work of curl -d
+		}
 		damaged := random.IntN(2) == 0
 		if at := random.IntN(len(text)); damaged {
 			text = text[:at] + pick(`"`, separator, "\r", "\n", "\xff") + text[at:]

@@ -145,8 +145,9 @@ func (h *tableHeader) try(row tableRow, line int) *problem.Problem {
 	case len(h.wanted) == 0 && broken != nil:
 		return broken
 	case len(fitting) > 0:
-		h.guessed = len(fitting) > 1
-		return h.accept(row, fitting[0])
+		fault := h.accept(row, fitting[0])
+		h.guessed = h.names != nil && len(fitting) > 1
+		return fault
 	case !readable && h.nearest.broken == nil && strings.Contains(foldName(string(row.text)), foldName(h.wanted[0])):
 		h.nearest.broken = broken.At(ByLine, line)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"nullgate/internal/auth"
@@ -42,6 +43,13 @@ func (s *Server) erase(c *call) (err error) {
 	options.Table.ValueColumn = "" // the topic's
 	if req.Decoder, err = ingest.NewKeyDecoder(c.MediaType(), options); err != nil {
 		return err
+	}
+	switch req.Decoder.(type) {
+	case *codec.Lines, codec.UntypedKeys:
+		// Other programs may send a list of one key with no line break.
+		if c.MediaType() == "application/x-www-form-urlencoded" || strings.HasPrefix(c.r.UserAgent(), "curl/") {
+			req.Decoder = codec.KeysFromCurl{Decoder: req.Decoder}
+		}
 	}
 	if err := cmp.Or(q.Err, c.openBody(&req.Body)); err != nil {
 		return err
