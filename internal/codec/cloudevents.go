@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -72,16 +71,20 @@ func (c *CloudEvents) binary(body []byte, r *record.Record) {
 		c.addAttribute(r, "datacontenttype", []byte(contentType))
 	}
 	slices.SortFunc(r.Headers, func(a, b record.Header) int { return strings.Compare(a.Key, b.Key) })
-	c.finish(r, body)
+	c.finish(r, dataOf(body))
 }
+
+// In HTTP's quoted strings, a backslash only stands for the character after it (RFC 9110, section 5.6.4).
+var (
+	quotedString = regexp.MustCompile(`^"([^"\\]|\\.)*"$`)
+	quotedPair   = regexp.MustCompile(`\\(.)`)
+)
 
 // unescapeAttribute undoes a header's quotes and percent-encoding. Some SDKs encode
 // nothing, so a percent sign that is no escape stays.
 func unescapeAttribute(value string) []byte {
-	if strings.HasPrefix(value, `"`) {
-		if unquoted, err := strconv.Unquote(value); err == nil {
-			value = unquoted
-		}
+	if strings.HasPrefix(value, `"`) && quotedString.MatchString(value) {
+		value = quotedPair.ReplaceAllString(value[1:len(value)-1], "$1")
 	}
 	if decoded, err := url.PathUnescape(value); err == nil {
 		value = decoded
@@ -150,6 +153,8 @@ func (c *CloudEvents) addAttribute(r *record.Record, name string, value []byte) 
 	switch {
 	case name == "" || strings.ContainsFunc(name, func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') }):
 		s.Fail("%q cannot name an attribute of an event, which has only lower-case letters and digits", excerpt(name))
+	case name == "data":
+		s.Fail(`"data" cannot name an attribute of an event; send the data as the body`)
 	case len(r.Headers) == maxAttributes:
 		s.Fail("an event may have %d attributes", maxAttributes)
 	case attribute(r, key) != nil:
@@ -163,7 +168,7 @@ func (c *CloudEvents) addAttribute(r *record.Record, name string, value []byte) 
 	}
 }
 
-// finish checks an event's attributes, and gives its record a key and a value.
+// finish checks an event's attributes, and gives its record a key and a value. data is nil if it has none.
 func (c *CloudEvents) finish(r *record.Record, data []byte) {
 	s := &c.scan
 	for _, key := range [...]string{"ce_specversion", "ce_id", "ce_source", "ce_type"} {

@@ -82,12 +82,20 @@ type Raw struct {
 // Decode implements Decoder.
 func (raw Raw) Decode(body []byte, b *Batch) error {
 	r := b.Begin(0)
-	r.Value = raw.valueOf(body)
+	r.Value = raw.valueOf(dataOf(body))
 	return b.Commit(raw.findKeyInBytes(body, r))
 }
 
+// dataOf is nil for an empty body, which is all that HTTP has to say that there is no data.
+func dataOf(body []byte) []byte {
+	if len(body) == 0 {
+		return nil
+	}
+	return body
+}
+
 func (raw Raw) valueOf(data []byte) []byte {
-	if len(data) == 0 && raw.EmptyIsTombstone || raw.Marker.matches(data) {
+	if data == nil && raw.EmptyIsTombstone || raw.Marker.matches(data) {
 		return nil
 	} else if data == nil {
 		return []byte{}

@@ -22,10 +22,14 @@ const (
 )
 
 // envelopes has the decoders that go by the envelope, and not by the media type.
-var envelopes = map[Envelope]func(mediaType string, o *Options) (codec.Decoder, error){Raw: raw, Form: form, CloudEvents: cloudEvents}
+var envelopes = map[Envelope]func(mediaType string, o *Options) (codec.Decoder, error){
+	Raw:         func(_ string, o *Options) (codec.Decoder, error) { return o.raw(), nil },
+	Form:        form,
+	CloudEvents: cloudEvents,
+}
 
-func raw(_ string, o *Options) (codec.Decoder, error) { //nolint:unparam // the table's signature
-	return codec.Raw{JSONFormat: &o.JSON, EmptyIsTombstone: o.EmptyIsTombstone}, nil
+func (o *Options) raw() codec.Raw {
+	return codec.Raw{JSONFormat: &o.JSON, EmptyIsTombstone: o.EmptyIsTombstone}
 }
 
 func form(mediaType string, o *Options) (codec.Decoder, error) {
@@ -51,7 +55,7 @@ func ImpliedEnvelope(mediaType string, header http.Header) Envelope {
 }
 
 func cloudEvents(mediaType string, o *Options) (codec.Decoder, error) {
-	decoder := &codec.CloudEvents{Raw: codec.Raw{JSONFormat: &o.JSON, EmptyIsTombstone: o.EmptyIsTombstone}, Header: o.Header}
+	decoder := &codec.CloudEvents{Raw: o.raw(), Header: o.Header}
 	switch format, structured := strings.CutPrefix(mediaType, cloudEventsType); {
 	case !structured:
 	case format == "+json":
