@@ -2,6 +2,7 @@ package codec
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -20,6 +21,9 @@ func ParsePointer(text string) (*Pointer, error) {
 	if !ok {
 		return nil, errors.New("must be a JSON Pointer, which starts with a slash, such as /id or /user/id")
 	}
+	if strings.Count(text, "/") > MaxNesting {
+		return nil, fmt.Errorf("may have %d steps, as JSON may be nested no deeper", MaxNesting)
+	}
 	p := &Pointer{text: text}
 	for step := range strings.SplitSeq(path, "/") {
 		p.steps = append(p.steps, unescapeStep.Replace(step))
@@ -36,11 +40,16 @@ func (p *Pointer) visit(s *Scanner, read func()) (found bool) {
 		read()
 		return true
 	}
+	seen := false
 	step := func(name string) {
-		if name == p.steps[0] && !found {
-			found = (&Pointer{steps: p.steps[1:]}).visit(s, read)
-		} else {
+		switch {
+		case name != p.steps[0]:
 			s.Text()
+		case seen: // RFC 6901 has no answer then, and either choice would lose the other's records
+			s.Fail("an object on the way to the array has the field %q twice", excerpt(name))
+		default:
+			seen = true
+			found = (&Pointer{steps: p.steps[1:]}).visit(s, read)
 		}
 	}
 	switch s.peek() {
