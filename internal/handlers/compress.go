@@ -1,9 +1,7 @@
 package handlers
 
 import (
-	"cmp"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,36 +35,45 @@ var replyCodings = []*replyCoding{
 	}}},
 }
 
-// weightOf returns the weight that Accept-Encoding gives a coding (RFC 9110, section 12.5.3).
-func weightOf(coding string, header []string) (weight float64) {
-	for item := range strings.SplitSeq(strings.ToLower(strings.Join(header, ",")), ",") {
-		name, q, weighed := strings.Cut(strings.ReplaceAll(item, " ", ""), ";q=")
-		if name != coding && name != "*" {
-			continue
+// preferredCoding returns the coding that Accept-Encoding weighs highest (RFC 9110, section 12.5.3), or nil for none.
+func preferredCoding(header string) (best *replyCoding) {
+	weights := map[string]float64{}
+	for item := range strings.SplitSeq(strings.ToLower(header), ",") {
+		name, q, weighed := strings.Cut(item, ";")
+		weight := 1.0
+		if weighed {
+			weight, _ = strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(q), "q="), 64) // what is no number allows nothing
 		}
-		if weight = 1; weighed {
-			weight, _ = strconv.ParseFloat(q, 64) // what is no number allows nothing
+		if name = strings.TrimSpace(name); name == "x-gzip" {
+			name = "gzip"
 		}
-		if name == coding {
-			break
+		weights[name] = weight
+	}
+	most := 0.0
+	for _, coding := range replyCodings {
+		weight, listed := weights[coding.name]
+		if !listed {
+			weight = weights["*"]
+		}
+		if weight > most {
+			best, most = coding, weight
 		}
 	}
-	return weight
+	if weights["identity"] > most {
+		return nil
+	}
+	return best
 }
 
 // compressReply has the reply compressed, if the caller allows that and there is memory to spare.
 // Its headers must not have gone out.
 func (c *call) compressReply(worthIt bool) {
 	c.Header().Add("Vary", "Accept-Encoding")
-	accepted := c.r.Header["Accept-Encoding"]
-	if accepted == nil || !worthIt {
+	if !worthIt {
 		return
 	}
-	coding := slices.MaxFunc(replyCodings, func(a, b *replyCoding) int {
-		return cmp.Compare(weightOf(a.name, accepted), weightOf(b.name, accepted))
-	})
-	lease := c.lease()
-	if weightOf(coding.name, accepted) <= 0 || !lease.TakeIfFree(coding.memory) {
+	coding, lease := preferredCoding(c.headerList("Accept-Encoding")), c.lease()
+	if coding == nil || !lease.TakeIfFree(coding.memory) {
 		return
 	}
 	c.Header().Set("Content-Encoding", coding.name)

@@ -40,33 +40,50 @@ func mayWriteKey(action auth.Action) permit {
 	}
 }
 
-var entityTags = regexp.MustCompile(`^(\*|(W/)?"[!#-~]*"([ \t]*,[ \t]*(W/)?"[!#-~]*")*)$`)
+const entityTagSyntax = `(W/)?"[^\x00- "\x7F]*"`
+
+var (
+	oneEntityTag = regexp.MustCompile(entityTagSyntax)
+	// A list may have empty elements (RFC 9110, section 5.6.1.2). One of nothing else is taken for a slip.
+	entityTagList = regexp.MustCompile(`^[ \t,]*` + entityTagSyntax + `([ \t]*,[ \t,]*` + entityTagSyntax + `)*[ \t,]*$`)
+)
+
+// parseEntityTags returns the tags of a conditional header, or just *. It is nil if the header is not valid.
+func parseEntityTags(header string) []string {
+	if header == "*" {
+		return []string{header}
+	} else if !entityTagList.MatchString(header) {
+		return nil
+	}
+	return oneEntityTag.FindAllString(header, -1)
+}
+
+// entityTags is nil if the request lacks the header.
+func (c *call) entityTags(name string) []string {
+	tags := parseEntityTags(c.headerList(name))
+	if tags == nil && c.r.Header[name] != nil {
+		c.query.Fail(problem.InvalidHeader.New("%s takes * or ETags, each with its quotes, exactly as a read gave it", name))
+	}
+	return tags
+}
 
 // condition reads If-Match and If-None-Match, as RFC 9110 has them. It is nil without either.
 func (c *call) condition() ingest.Condition {
 	if !hasCondition(c.r) {
 		return nil
 	}
-	q, header := &c.query, c.r.Header
-	ifMatch, ifNoneMatch := strings.Join(header["If-Match"], ","), strings.Join(header["If-None-Match"], ",")
-	if header["If-Match"] != nil && !entityTags.MatchString(ifMatch) || header["If-None-Match"] != nil && !entityTags.MatchString(ifNoneMatch) {
-		q.Fail(problem.InvalidHeader.New("If-Match and If-None-Match take * or ETags, each with its quotes, exactly as a read gave it"))
-	}
+	q, ifMatch, ifNoneMatch := &c.query, c.entityTags("If-Match"), c.entityTags("If-None-Match")
 	where, given := partition.In(q.Request)
 	q.Refuse(given && where.Tombstones != ingest.Alive, "a conditional write goes to where its key is alive, so it takes no other partition")
 	query := c.newQuery()
 	query.Key.Format, query.Value.Format = enforcedFormat(query.Key), enforcedFormat(query.Value)
 	return func(ctx context.Context, row table.Row) (bool, error) {
 		exists, err := c.server.Tables.Visible(ctx, query, row)
-		names := func(tags string, weakToo bool) bool {
-			return exists && (tags == "*" || slices.ContainsFunc(strings.Split(tags, ","), func(tag string) bool {
-				if tag = strings.TrimSpace(tag); weakToo {
-					tag = strings.TrimPrefix(tag, "W/")
-				}
-				return tag == entityTag(row.Topic.ID, row.Partition, row.Offset, false) || tag == entityTag(row.Topic.ID, row.Partition, row.Offset, true)
-			}))
+		matches := func(tag string) bool {
+			return exists && (tag == "*" || tag == entityTag(row.Topic.ID, row.Partition, row.Offset, false) || tag == entityTag(row.Topic.ID, row.Partition, row.Offset, true))
 		}
-		return (ifMatch == "" || names(ifMatch, false)) && !names(ifNoneMatch, true), err
+		matchesWeakly := func(tag string) bool { return matches(strings.TrimPrefix(tag, "W/")) }
+		return (ifMatch == nil || slices.ContainsFunc(ifMatch, matches)) && !slices.ContainsFunc(ifNoneMatch, matchesWeakly), err
 	}
 }
 

@@ -21,6 +21,9 @@ func (c *call) MediaType() string {
 	return strings.ToLower(strings.TrimSpace(mediaType))
 }
 
+// headerList returns a header that is a list, whether it came on one line or on several.
+func (c *call) headerList(name string) string { return strings.Join(c.r.Header[name], ", ") }
+
 // TextBody describes a body of text, in the charset that the query names, else the type's, else the topic's.
 func (c *call) TextBody() (body ingest.Body, err error) {
 	body = ingest.Body{Text: true, Charset: charset.Get(&c.query)}
@@ -39,10 +42,7 @@ func (c *call) openBody(body *ingest.Body) error {
 	if body.Endless {
 		c.body.makeEndless()
 	}
-	if encoding := c.r.Header.Values("Content-Encoding"); len(encoding) > 0 {
-		return c.decompress(body, strings.ToLower(strings.Join(encoding, ", ")))
-	}
-	return nil
+	return c.decompress(body, strings.ToLower(c.headerList("Content-Encoding")))
 }
 
 // maxDocument is the size of a body that holds settings and not records.
@@ -55,8 +55,11 @@ func (c *call) readDocument(into any, example string) error {
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	err := decoder.Decode(into)
-	if err == nil && decoder.More() {
-		err = errors.New("something follows the object")
+	if err == nil {
+		_, err = decoder.Token()
+		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax || err == nil {
+			err = errors.New("something follows the object")
+		}
 	}
 	switch _, isProblem := errors.AsType[*problem.Problem](err); {
 	case limited.N == 0:

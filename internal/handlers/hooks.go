@@ -99,7 +99,6 @@ func (c *call) storeDelivery(h *hook) (outcome metrics.HookOutcome, _ error) {
 	} else if header["Content-Encoding"] != nil {
 		return "", problem.UnsupportedMediaType.New("a hook takes its body as it was signed, with no Content-Encoding")
 	}
-	header.Del("Idempotency-Key") // the delivery id stands in its place
 	signed := header.Clone()
 	header.Del(h.SignatureHeader()) // so that it is never copied
 	c.caller = s.Auth.HookCaller(h.Name, h.Topic)

@@ -19,6 +19,9 @@ func (c *call) idempotency() *ingest.Idempotency {
 	if len(values) == 0 || c.server.Settings.IdempotencyWindow == 0 || c.r.Method == http.MethodGet || c.r.Method == http.MethodHead {
 		return nil
 	}
+	if c.route.is(signed) { // the delivery id stands in its place
+		return nil
+	}
 	key, valid := values[0], bareKey.MatchString(values[0])
 	if quotedKey.MatchString(key) {
 		key, valid = unescapeKey.Replace(key[1:len(key)-1]), true
@@ -30,7 +33,7 @@ func (c *call) idempotency() *ingest.Idempotency {
 		return nil
 	}
 	// Neither the order of the parameters counts, nor those that do not change what is stored or replied.
-	meaning := []string{c.r.Method, c.r.URL.Path, c.MediaType(), c.r.Header.Get("If-Match"), c.r.Header.Get("If-None-Match")}
+	meaning := []string{c.r.Method, c.r.URL.Path, c.MediaType(), c.headerList("If-Match"), c.headerList("If-None-Match")}
 	var args []string
 	for _, arg := range c.query.Request {
 		if arg.Spec != accessToken.Spec && arg.Spec != progress.Spec && arg.Spec != atomically.Spec {

@@ -43,7 +43,7 @@ type scheme struct {
 
 func afterPrefix(prefix string) func(http.Header, string) delivery {
 	return func(_ http.Header, header string) (d delivery) {
-		if signature, ok := strings.CutPrefix(header, prefix); ok {
+		if signature, ok := strings.CutPrefix(header, prefix); ok && signature != "" {
 			d.signatures = []string{signature}
 		}
 		return d
