@@ -445,6 +445,7 @@ paths:
       description: |
         Reads the topic once, and writes a tombstone to each partition in which a listed key is alive. It is safe to send again.
         It needs `delete` and `consume`, and also `admin` where the operator's policy hides records.
+        From curl, or with a form's type, lines need at least one line break, since `curl -d @FILE` takes them out.
       parameters:
         - $ref: "#/components/parameters/key.column"
         - $ref: "#/components/parameters/csv.separator"
@@ -1091,7 +1092,7 @@ components:
             type: object
             additionalProperties: false
             properties:
-              from: {type: string, description: "What the parameter `from` takes, in its place."}
+              from: {type: [string, "null"], description: "What the parameter `from` takes, in its place."}
           example: {from: c1_AT7Ia8nQvRtAAdScDRNHJqQAAQEA}
     V2:
       required: true
@@ -1408,7 +1409,7 @@ components:
       properties:
         partitions: {type: integer, minimum: 1, maximum: 4096}
         replication_factor: {type: integer, minimum: 1, maximum: 32767}
-        config: {type: object, additionalProperties: {type: [string, number, boolean]}}
+        config: {type: [object, "null"], additionalProperties: {type: [string, number, boolean]}}
     Topic:
       type: object
       required: [name, cleanup_policy, max_record_bytes, config, key_format, value_format, tombstones, partitions]
@@ -1494,7 +1495,7 @@ components:
               value: {}
               partition: {type: [integer, "null"], minimum: 0}
               timestamp: {type: [integer, "null"], minimum: 0}
-              headers: {type: array, items: {type: object, properties: {key: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
+              headers: {type: [array, "null"], items: {type: object, properties: {key: {type: string}, value: {type: [string, "null"], contentEncoding: base64}}}}
         key_schema: {type: [string, "null"]}
         key_schema_id: {type: [integer, "null"]}
         value_schema: {type: [string, "null"]}

@@ -1,8 +1,10 @@
 package handlers
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"strings"
@@ -60,6 +62,9 @@ func (c *call) readDocument(into any, example string) error {
 		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax || err == nil {
 			err = errors.New("something follows the object")
 		}
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own message speaks of Go's types
+		err = fmt.Errorf("%s cannot be this %.60s", cmp.Or(wrong.Field, "the body"), wrong.Value)
 	}
 	switch _, isProblem := errors.AsType[*problem.Problem](err); {
 	case limited.N == 0:

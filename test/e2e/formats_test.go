@@ -129,9 +129,12 @@ func TestACompressedValueThatIsCutOffIsRefused(t *testing.T) {
 	holds(t, topic, "")
 }
 
-func TestNothingMayFollowADocument(t *testing.T) {
+func TestASettingsBodyIsOneObjectOfTheRightShape(t *testing.T) {
 	g := start(t)
-	for _, body := range []string{`{} {}`, `{}}`, `{}],"partitions":6}`} {
-		g.do("PUT", topicName(t), body).problem(400, "invalid_body", "follows")
+	for body, words := range map[string]string{
+		`{} {}`: "follows", `{}}`: "follows", `{}],"partitions":6}`: "follows",
+		`{"partitions":"6"}`: "partitions cannot be this string", `[]`: "the body cannot be this array",
+	} {
+		g.do("PUT", topicName(t), body).problem(400, "invalid_body", words)
 	}
 }
