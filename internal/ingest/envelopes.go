@@ -23,7 +23,7 @@ const (
 
 // envelopes has the decoders that go by the envelope, and not by the media type.
 var envelopes = map[Envelope]func(mediaType string, o *Options) (codec.Decoder, error){
-	Raw:         func(_ string, o *Options) (codec.Decoder, error) { return o.raw(), nil },
+	Raw:         func(_ string, o *Options) (codec.Decoder, error) { return o.raw(), nil }, //nolint:unparam // the table's signature
 	Form:        form,
 	CloudEvents: cloudEvents,
 }
