@@ -1,8 +1,10 @@
 package handlers
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"strings"
@@ -20,6 +22,9 @@ func (c *call) MediaType() string {
 	mediaType, _, _ := strings.Cut(c.r.Header.Get("Content-Type"), ";")
 	return strings.ToLower(strings.TrimSpace(mediaType))
 }
+
+// headerList returns a header that is a list, whether it came on one line or on several.
+func (c *call) headerList(name string) string { return strings.Join(c.r.Header[name], ", ") }
 
 // TextBody describes a body of text, in the charset that the query names, else the type's, else the topic's.
 func (c *call) TextBody() (body ingest.Body, err error) {
@@ -39,10 +44,7 @@ func (c *call) openBody(body *ingest.Body) error {
 	if body.Endless {
 		c.body.makeEndless()
 	}
-	if encoding := c.r.Header.Values("Content-Encoding"); len(encoding) > 0 {
-		return c.decompress(body, strings.ToLower(strings.Join(encoding, ", ")))
-	}
-	return nil
+	return c.decompress(body, strings.ToLower(c.headerList("Content-Encoding")))
 }
 
 // maxDocument is the size of a body that holds settings and not records.
@@ -55,8 +57,14 @@ func (c *call) readDocument(into any, example string) error {
 	decoder.DisallowUnknownFields()
 	decoder.UseNumber()
 	err := decoder.Decode(into)
-	if err == nil && decoder.More() {
-		err = errors.New("something follows the object")
+	if err == nil {
+		_, err = decoder.Token()
+		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax || err == nil {
+			err = errors.New("something follows the object")
+		}
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // whose own message speaks of Go's types
+		err = fmt.Errorf("%s cannot be this %.60s", cmp.Or(wrong.Field, "the body"), wrong.Value)
 	}
 	switch _, isProblem := errors.AsType[*problem.Problem](err); {
 	case limited.N == 0:
