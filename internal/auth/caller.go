@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ type Caller struct {
 	limits Limits
 	// expires is zero for a credential that does not.
 	expires time.Time
+	// unusableClaim names one for whose sake a token lacks a grant.
+	unusableClaim string
 
 	auth     *Authenticator
 	settings *settings // that gave it its access
@@ -90,7 +93,11 @@ func (c *Caller) RequireAdmin() error {
 }
 
 func (c *Caller) forbidden(grant string, args ...any) error {
-	return problem.Forbidden.New("%s has no grant of "+grant+"; ask the gateway's operator for one", append([]any{c.name}, args...)...)
+	advice := "ask the gateway's operator for one"
+	if c.unusableClaim != "" {
+		advice = fmt.Sprintf("one of its grants takes a key prefix from the token's claim %s, which is missing, empty, no string, or has the prefix's delimiter in it", c.unusableClaim)
+	}
+	return problem.Forbidden.New("%s has no grant of %s; %s", c.name, fmt.Sprintf(grant, args...), advice)
 }
 
 // expired is the problem of a credential whose time is up.

@@ -29,6 +29,8 @@ type Grant struct {
 	Groups []string `yaml:"groups"`
 	// KeyPrefix confines the grant to some keys. It may name a token's claims.
 	KeyPrefix *string `yaml:"key.prefix"`
+
+	tenant string // the claims by which a token has KeyPrefix
 }
 
 // UnmarshalYAML keeps a prefix that is left blank, as by a template's unset variable, from passing for none.

@@ -40,19 +40,39 @@ func (g Grant) validatePrefix(forTokens bool) error {
 	return nil
 }
 
-// forClaims fills a token's claims into the prefix. It reports false if one cannot stand there.
-func (g Grant) forClaims(claims map[string]json.RawMessage) (_ Grant, ok bool) {
+// forClaims fills a token's claims into the prefix of one of an entry's grants. It names a claim that cannot stand there.
+func (g Grant) forClaims(entry Claim, claims map[string]json.RawMessage) (_ Grant, unusable string) {
 	if g.KeyPrefix == nil {
-		return g, true
+		return g, ""
 	}
-	ok = true
+	tenant := []string{entry.Claim, entry.Value}
 	g.KeyPrefix = new(claimInPrefix.ReplaceAllStringFunc(*g.KeyPrefix, func(mention string) string {
 		parts, value := claimInPrefix.FindStringSubmatch(mention), ""
 		// The decoder makes the same character of all that is not Unicode.
-		ok = json.Unmarshal(claimOf(claims, parts[1]), &value) == nil && value != "" && !strings.ContainsAny(value, parts[2]+"\uFFFD") && ok
+		if json.Unmarshal(claimOf(claims, parts[1]), &value) != nil || value == "" || strings.ContainsAny(value, parts[2]+"\uFFFD") {
+			unusable = parts[1]
+		}
+		tenant = append(tenant, value)
 		return value + parts[2]
 	}))
-	return g, ok
+	g.tenant = fmt.Sprintf("%q", tenant)
+	return g, unusable
+}
+
+// NameOn is Name, with the claims that confine a token on a topic, since one subject may act for several
+// tenants. The prefixes themselves are left out, so that it stays the same when an operator changes them.
+func (c *Caller) NameOn(topic string) string {
+	var tenants []string
+	for _, g := range c.grants {
+		if g.tenant != "" && (g.allows(Produce, topic) || g.allows(Delete, topic)) {
+			tenants = append(tenants, g.tenant)
+		}
+	}
+	if tenants == nil {
+		return c.name
+	}
+	slices.Sort(tenants)
+	return fmt.Sprintf("%q%s", c.name, slices.Compact(tenants))
 }
 
 // Scope returns the keys of a topic to which the caller may do any of some actions.

@@ -147,27 +147,30 @@ func (s *settings) verify(token string, keys *keySet, now time.Time) (*Caller, e
 	case standard.NotBefore.Time().After(now.Add(clockSkew)):
 		return nil, refuse("the token is not valid yet (nbf); check the clocks of the issuer and the gateway")
 	}
-	caller := s.newCaller("oidc:"+standard.Subject, s.tokens.accessOf(claims), func(s *settings) (*Caller, error) {
+	access, unusableClaim := s.tokens.accessOf(claims)
+	caller := s.newCaller("oidc:"+standard.Subject, access, func(s *settings) (*Caller, error) {
 		return s.byKnownKeys(token, time.Now())
 	})
-	caller.expires = standard.Expiry.Time()
+	caller.expires, caller.unusableClaim = standard.Expiry.Time(), unusableClaim
 	return caller, nil
 }
 
 // accessOf joins the grants of the entries that match. Each limit is that of
 // the first of them to set it.
-func (o *OIDC) accessOf(claims map[string]json.RawMessage) (access Access) {
+func (o *OIDC) accessOf(claims map[string]json.RawMessage) (access Access, unusableClaim string) {
 	for _, entry := range o.Claims {
 		if slices.Contains(claimValues(claims, entry.Claim), entry.Value) {
 			for _, grant := range entry.Grants {
-				if grant, ok := grant.forClaims(claims); ok {
+				if grant, unusable := grant.forClaims(entry, claims); unusable == "" {
 					access.Grants = append(access.Grants, grant)
+				} else {
+					unusableClaim = unusable
 				}
 			}
 			access.Limits = access.Limits.or(entry.Limits)
 		}
 	}
-	return access
+	return access, unusableClaim
 }
 
 // claimOf returns a claim, or nil. Dots in the name lead into objects, unless a claim

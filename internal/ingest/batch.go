@@ -206,7 +206,7 @@ func (b *batch) produce(ctx context.Context) error {
 		b.placed = slices.Clone(b.placed) // whose partitions are about to be fixed, which moveTo must not see
 		work := w.workOf(b.topic, b)
 		work.Run = func(tx *kafka.Transaction) error { return tx.Produce(b.topic, b.placed, w.Partitioner) }
-		return w.Cluster.Transact(work)
+		return w.Cluster.Transact(&work)
 	}
 	return w.Cluster.Produce(&b.pending, b.topic, b.placed, w.Partitioner)
 }

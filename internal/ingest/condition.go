@@ -50,27 +50,39 @@ func (w *write) storeIf(ctx context.Context, b *batch) error {
 	}
 	b.topic = before.Row.Topic
 	claim := idempotency.Claim{Lock: idempotency.LockOf(b.topic, key)}
-	for deadline := time.Now().Add(w.Cluster.ProduceTimeout); time.Now().Before(deadline); {
+	work := w.workOf(b.topic, b)
+	work.Conditional, work.Alone = true, len(before.Open) > 0
+	for deadline := time.Now().Add(w.Cluster.ProduceTimeout); time.Now().Before(deadline); work.Alone = true {
 		var refusal error
-		err := w.commit(ctx, b, claim, func(tx *kafka.Transaction) (wrote bool, err error) {
-			if before, refusal = watch.Observe(ctx, true); refusal == nil && len(before.Open) > 0 {
-				refusal = claim.InProgress()
-			}
-			if refusal == nil {
-				refusal = w.testCondition(ctx, before.Row)
-			}
-			if refusal != nil {
+		err := w.commit(ctx, b, claim, work, func(tx *kafka.Transaction) (wrote bool, err error) {
+			ctx := context.WithoutCancel(ctx) // a caller who leaves must not abort what others share
+			if before, refusal = w.testClaimed(ctx, watch, !tx.IsShared()); refusal != nil {
 				return false, nil //nolint:nilerr // a refusal writes nothing, so there is nothing to abort
 			}
 			return true, b.produceOver(ctx, tx, watch, before)
 		})
 		if err == nil && !w.Result.Sent {
-			return refusal
-		} else if !errors.Is(err, errOvertaken) {
+			err = refusal
+		}
+		if !errors.Is(err, errOvertaken) {
 			return err
 		}
 	}
 	return claim.InProgress()
+}
+
+// testClaimed tests the condition once the key is claimed. One that may not wait for an open transaction is to be tried again.
+func (w *write) testClaimed(ctx context.Context, watch *table.Watch, mayWait bool) (table.Observation, error) {
+	now, err := watch.Observe(ctx, mayWait)
+	switch {
+	case err != nil:
+		return now, err
+	case len(now.Open) > 0 && mayWait:
+		return now, idempotency.ErrLockInProgress
+	case len(now.Open) > 0:
+		return now, errOvertaken
+	}
+	return now, w.testCondition(ctx, now.Row)
 }
 
 // produceOver writes the record where the key was seen, and fails if the key has changed meanwhile.
@@ -81,10 +93,7 @@ func (b *batch) produceOver(ctx context.Context, tx *kafka.Transaction, watch *t
 	b.topic, b.Records[0].Partition = before.Row.Topic, record.AnyPartition
 	partitions := before.Alive
 	if before.Row.Record != nil && !b.Records[0].IsTombstone() {
-		partitions = []int32{before.Row.Partition}
-		if len(before.Alive) > 1 { // or the row of another partition could come out as the later
-			b.Records[0].Timestamp = max(time.Now().UnixMilli(), before.Row.Timestamp+1)
-		}
+		partitions = []int32{before.Replace(&b.Records[0])}
 	}
 	if err := cmp.Or(b.spread(func(*record.Record) []int32 { return partitions }), b.placeFormerRows()); err != nil {
 		return err

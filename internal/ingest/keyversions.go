@@ -22,7 +22,7 @@ type formerRow struct {
 // otherForms returns a key as the subject's other versions encode it, the newest
 // first. A request that names a version means that one alone, and a key whose id is in a header has one form.
 func (e *partEncoder) otherForms(ctx context.Context, data []byte) (forms [][]byte, _ error) {
-	if e.Version != 0 || e.ID != 0 || e.Inline != "" || e.choice.InHeader {
+	if namesOne := e.Version != 0 || e.ID != 0 || e.Inline != ""; namesOne && !e.pinned() || e.choice.InHeader {
 		return nil, nil
 	}
 	if e.versions == nil {

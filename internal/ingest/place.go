@@ -135,12 +135,14 @@ func (b *batch) placeEverywhere(ctx context.Context) (err error) {
 
 func (b *batch) placeOnRow(ctx context.Context) error {
 	w := b.write
-	topic, partition, err := w.Keys.Current(ctx, w.Topic, b.Records[0].Key)
+	current, err := w.Keys.Current(ctx, w.Topic, b.Records[0].Key)
 	if err != nil {
 		return err
 	}
-	b.topic, b.placed = topic, []record.Record{b.Records[0]}
-	b.placed[0].Partition, w.offHash = partition, partition != record.AnyPartition
+	b.topic, b.placed, w.offHash = current.Row.Topic, []record.Record{b.Records[0]}, current.Row.Record != nil
+	if current.Row.Record != nil {
+		b.placed[0].Partition = current.Replace(&b.placed[0])
+	}
 	return nil
 }
 

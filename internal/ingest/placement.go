@@ -22,8 +22,8 @@ type Keys interface {
 
 	// FindAlive returns the partitions in which each key is alive.
 	FindAlive(ctx context.Context, topic string, keys [][]byte, mayScan bool) (*kafka.Topic, [][]int32, error)
-	// Current returns the partition that a read of the key answers from, or record.AnyPartition.
-	Current(ctx context.Context, topic string, key []byte) (*kafka.Topic, int32, error)
+	// Current returns the row that a read of the key answers with.
+	Current(ctx context.Context, topic string, key []byte) (table.Observation, error)
 	// Watch is for conditional writes.
 	Watch(topic string, key []byte) *table.Watch
 	// Search reads the whole topic for some distinct keys.

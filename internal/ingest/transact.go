@@ -6,10 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
-	"nullgate/internal/auth"
 	"nullgate/internal/idempotency"
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
@@ -126,11 +124,7 @@ func (w *write) keyOn(topic *kafka.Topic) *idempotency.Key {
 	if w.Idempotency == nil {
 		return nil
 	}
-	owner := w.Caller.Name()
-	if scope := w.Caller.Scope(w.Topic, auth.Produce, auth.Delete); scope != nil { // one subject may act for several tenants
-		owner = fmt.Sprintf("%q", append([]string{owner}, scope...))
-	}
-	return idempotency.NewKey(owner, w.Caller.IsAnonymous(), topic, w.Idempotency.Key)
+	return idempotency.NewKey(w.Caller.NameOn(w.Topic), w.Caller.IsAnonymous(), topic, w.Idempotency.Key)
 }
 
 // replayOr answers a repeat that would now be refused, as after a change of schema, with its first reply.
@@ -180,15 +174,15 @@ func (w *write) storeOnce(ctx context.Context, b *batch) error {
 	if w.Condition != nil {
 		return w.storeIf(ctx, b)
 	}
-	return w.commit(ctx, b, idempotency.Claim{}, func(tx *kafka.Transaction) (bool, error) {
+	return w.commit(ctx, b, idempotency.Claim{}, w.workOf(b.topic, b), func(tx *kafka.Transaction) (bool, error) {
 		return true, tx.Produce(b.topic, b.placed, w.Partitioner)
 	})
 }
 
 // commit runs produce under a claim, and stores the receipt of b if that says that it wrote.
-func (w *write) commit(ctx context.Context, b *batch, claim idempotency.Claim, produce func(*kafka.Transaction) (wrote bool, _ error)) error {
-	work, wrote, changed := w.workOf(b.topic, b), false, error(nil)
-	claim.Key, work.Alone = w.keyOn(b.topic), claim.Lock != nil
+func (w *write) commit(ctx context.Context, b *batch, claim idempotency.Claim, work kafka.Work, produce func(*kafka.Transaction) (wrote bool, _ error)) error {
+	wrote, changed := false, error(nil)
+	claim.Key = w.keyOn(b.topic)
 	earlier, err := w.receipts().Write(ctx, claim, work, func(tx *kafka.Transaction) (_ *idempotency.Receipt, err error) {
 		wrote, changed = false, tx.CheckTopic()
 		if changed == nil {

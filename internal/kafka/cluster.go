@@ -96,7 +96,7 @@ func Open(config Config) (*Cluster, error) {
 	c.admin = kadm.NewClient(c.client)
 	c.catalog = newCatalog(c)
 	c.producer = &producer{cluster: c, backlog: backlog{partitions: map[topicPartition]partitionBacklog{}, bytes: map[queue]int{}}}
-	c.transactor = &transactor{cluster: c, idle: newIDPool(), slow: map[topicPartition]time.Time{}}
+	c.transactor = &transactor{cluster: c, idle: newIDPool(), running: map[sharing]int{}, slow: map[topicPartition]time.Time{}}
 	c.catchUp, c.lookUps = &fetchPool{cluster: c}, &fetchPool{cluster: c}
 	return c, nil
 }

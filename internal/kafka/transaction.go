@@ -157,7 +157,7 @@ func (s *sharedTransaction) markHoldUp() bool {
 	s.mu.Lock()
 	var slow []topicPartition
 	for w := range s.inFlight {
-		if s.sharing == withAny && len(s.inFlight) < s.members {
+		if s.sharing.gathers() && len(s.inFlight) < s.members {
 			slow = append(slow, w.unanswered()...)
 		}
 	}
@@ -234,6 +234,9 @@ func (tx *Transaction) Produce(topic *Topic, records []record.Record, p Partitio
 	}
 	return err
 }
+
+// IsShared reports whether other requests wait for this one.
+func (tx *Transaction) IsShared() bool { return tx.members > 1 }
 
 // CheckTopic returns ErrTopicChanged unless the work's topic existed when the transaction began.
 func (tx *Transaction) CheckTopic() error {

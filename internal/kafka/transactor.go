@@ -33,7 +33,10 @@ type Work struct {
 	Partitions []int32
 	Records    int
 	Largest    int // the most that StoredSize says of one
-	// Alone asks for a transaction of its own, which it can abort at no cost to others.
+	// Conditional work may abort its transaction at will. It shares one only with its like
+	// on the same topic, and only at its first attempt, so others pay for it once at most.
+	Conditional bool
+	// Alone asks for a transaction of its own.
 	Alone bool
 	// CheckTopic lets Run ask whether Topic still exists.
 	CheckTopic bool
@@ -48,13 +51,19 @@ func (w *Work) batchBytes() int {
 }
 
 // sharing says whom a request may share a transaction with.
-type sharing int
+type sharing struct {
+	slow, alone   bool
+	conditionalOn string // a topic
+}
 
-const (
-	withAny sharing = iota
-	withSlow
-	withNone
+var (
+	withAny  = sharing{}
+	withSlow = sharing{slow: true}
+	withNone = sharing{alone: true}
 )
+
+// gathers reports whether its requests wait for each other, and for running transactions of their kind.
+func (s sharing) gathers() bool { return !s.slow && !s.alone }
 
 // transactor starts transactions, and lets concurrent requests share them: a commit
 // costs the brokers several writes, however few records it has.
@@ -64,7 +73,7 @@ type transactor struct {
 	mu      sync.Mutex
 	idle    idPool
 	waiting []*sharedTransaction // oldest first
-	running int                  // of those withAny
+	running map[sharing]int      // of those that gather
 	timer   *time.Timer
 	slow    map[topicPartition]time.Time // until when
 }
@@ -75,20 +84,21 @@ type topicPartition struct {
 }
 
 // Transact commits some work, or none of it. A *ProduceError has one Outcome for all.
-func (c *Cluster) Transact(work Work) error {
+func (c *Cluster) Transact(work *Work) error {
 	deadline, fresh := time.Now().Add(c.ProduceTimeout), false
 	for {
 		if i := slices.IndexFunc(work.Partitions, func(p int32) bool { return c.isSilent(work.Topic.Leader(p)) }); i >= 0 {
 			return problem.KafkaUnavailable.New("the leader of partition %d has stopped answering, so nothing was sent; try again shortly", work.Partitions[i])
 		}
-		shared := c.transactor.join(&work, deadline, fresh)
+		shared := c.transactor.join(work, deadline, fresh)
 		if err := shared.awaitStart(); errors.Is(err, problem.KafkaUnavailable) && c.anySilent() && time.Now().Before(deadline) {
 			continue // under another id, whose coordinator may answer
 		} else if err != nil {
 			return err
 		}
-		tx := &Transaction{sharedTransaction: shared, work: &work}
+		tx := &Transaction{sharedTransaction: shared, work: work}
 		err := tx.run()
+		work.Alone = work.Alone || work.Conditional
 		switch {
 		case shared.committed:
 			return nil
@@ -120,12 +130,7 @@ func (c *Cluster) Transact(work Work) error {
 func (t *transactor) join(work *Work, deadline time.Time, fresh bool) *sharedTransaction {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	sharing := withAny
-	if work.Alone || work.Records >= sharedRecords || work.batchBytes() > 0 {
-		sharing = withNone
-	} else if len(t.slow) > 0 && t.anySlow(work) {
-		sharing = withSlow
-	}
+	sharing := t.sharingOf(work)
 	i := slices.IndexFunc(t.waiting, func(s *sharedTransaction) bool { return s.sharing == sharing && !s.full() })
 	if i < 0 {
 		i, t.waiting = len(t.waiting), append(t.waiting, newSharedTransaction(t, sharing, deadline))
@@ -134,6 +139,18 @@ func (t *transactor) join(work *Work, deadline time.Time, fresh bool) *sharedTra
 	s.add(work, deadline, fresh)
 	t.startDue()
 	return s
+}
+
+func (t *transactor) sharingOf(work *Work) sharing {
+	switch slow := len(t.slow) > 0 && t.anySlow(work); {
+	case work.Alone || work.Records >= sharedRecords || work.batchBytes() > 0 || work.Conditional && slow:
+		return withNone
+	case work.Conditional:
+		return sharing{conditionalOn: work.Topic.Name}
+	case slow:
+		return withSlow
+	}
+	return withAny
 }
 
 func (t *transactor) anySlow(work *Work) bool {
@@ -153,13 +170,13 @@ func (t *transactor) markSlow(partitions []topicPartition) {
 func (t *transactor) startDue() {
 	t.waiting = slices.DeleteFunc(t.waiting, func(s *sharedTransaction) bool {
 		waited := time.Since(s.created)
-		due := s.sharing != withAny || t.running < usualTransactions || waited >= maxGathering
+		due := !s.sharing.gathers() || t.running[s.sharing] < usualTransactions || waited >= maxGathering
 		switch {
 		case t.cluster.ctx.Err() != nil || waited > requestTimeout:
 			s.start(problem.Overloaded.New("all %d of the gateway's transactions are in use; try again shortly", maxTransactions))
 		case due && (len(t.idle) > reservedIDs || len(t.idle) > 0 && s.sharing == withAny):
-			if s.sharing == withAny {
-				t.running++
+			if s.sharing.gathers() {
+				t.running[s.sharing]++
 			}
 			id := t.idle.take()
 			t.cluster.tasks.Go(func() { t.run(s, id) })
@@ -180,9 +197,12 @@ func (t *transactor) startDue() {
 
 func (t *transactor) run(s *sharedTransaction, id *transactionalID) {
 	s.run(id)
-	if s.sharing == withAny {
+	if s.sharing.gathers() {
 		t.mu.Lock()
-		t.running--
+		t.running[s.sharing]--
+		if t.running[s.sharing] == 0 {
+			delete(t.running, s.sharing)
+		}
 		t.startDue()
 		t.mu.Unlock()
 	}

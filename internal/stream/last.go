@@ -27,6 +27,7 @@ const (
 type countdown struct {
 	hub     *Hub
 	bounds  *kafka.Bounds
+	scope   record.KeyScope
 	tallies []tally // of the partitions that still lack records
 
 	bytes, waits int
@@ -41,13 +42,13 @@ type tally struct {
 	found   []int64 // the offsets of the window's last records, as many as are missing at most
 }
 
-// moveBack moves each position back by n committed records, or to its partition's start.
+// moveBack moves each position back by n committed records of a scope, or to its partition's start.
 // Its epoch stays, since that holds for what precedes it too, as an upper bound.
-func (h *Hub) moveBack(ctx context.Context, bounds *kafka.Bounds, positions []record.Position, n int64) error {
+func (h *Hub) moveBack(ctx context.Context, bounds *kafka.Bounds, positions []record.Position, n int64, scope record.KeyScope) error {
 	if n == 0 {
 		return nil
 	}
-	c := &countdown{hub: h, bounds: bounds}
+	c := &countdown{hub: h, bounds: bounds, scope: scope}
 	for i := range positions {
 		c.tallies = append(c.tallies, tally{at: &positions[i], missing: n})
 	}
@@ -123,7 +124,11 @@ func (c *countdown) readWindows(ctx context.Context) (complete bool, _ error) {
 func (c *countdown) count(t *tally, records []record.Record) {
 	for i := range records {
 		c.bytes += countedRecordCost + records[i].Size()
-		t.found = append(t.found, records[i].Offset)
+		if c.scope.Has(records[i].Key) {
+			t.found = append(t.found, records[i].Offset)
+		} else {
+			c.metGap = true
+		}
 	}
 	t.found = t.found[max(int64(len(t.found))-t.missing, 0):]
 }

@@ -75,7 +75,9 @@ func (h *Hub) open(ctx context.Context, q *Query, wake Signal, topics int) (*Str
 	var r *Reader
 	var atOpening *kafka.Bounds
 	s, err := h.OpenSource(ctx, q, func(ctx context.Context, view *View, bounds *kafka.Bounds) (Source, error) {
-		cursor, err := h.Locate(ctx, bounds, q.Start)
+		start := q.Start
+		start.scope = q.Scope
+		cursor, err := h.Locate(ctx, bounds, start)
 		switch {
 		case err != nil:
 			return nil, err

@@ -23,6 +23,8 @@ type Start struct {
 
 	// Partitions, if not nil, narrows the read.
 	Partitions []int32
+
+	scope record.KeyScope // of the records that Last counts
 }
 
 // ParseStart reads the forms of the from parameter.
@@ -139,7 +141,7 @@ func (h *Hub) Locate(ctx context.Context, bounds *kafka.Bounds, start Start) (cu
 	if start.Cursor != nil || start.Offsets != nil {
 		err = h.Cluster.Verify(ctx, bounds, cursor)
 	} else if start.Last != nil {
-		err = h.moveBack(ctx, bounds, cursor.Positions, *start.Last)
+		err = h.moveBack(ctx, bounds, cursor.Positions, *start.Last, start.scope)
 	}
 	return cursor, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
-	"nullgate/internal/record"
 )
 
 // supersedes reports whether a record is later than the decided one of its partition.
@@ -91,9 +90,8 @@ func unindexed(topic string, reason error) error {
 		"Add partition=hash for the hash's partition alone. To delete, you can also POST the keys to /v1/topics/%[1]s/erase, which needs no index, or add partition=all for every partition", topic)
 }
 
-// Current returns the partition that a read of the key answers from, or record.AnyPartition
-// if it is alive in none. It needs the index, as a scan for each new key would read the whole topic.
-func (s *Service) Current(ctx context.Context, name string, key []byte) (*kafka.Topic, int32, error) {
+// Current returns a key's state. It needs the index, as a scan for each new key would read the whole topic.
+func (s *Service) Current(ctx context.Context, name string, key []byte) (Observation, error) {
 	var state keyState
 	indexed, err := s.withBuiltIndex(ctx, name, func(x *index) (err error) {
 		state, err = x.latest(ctx, key, true)
@@ -102,8 +100,5 @@ func (s *Service) Current(ctx context.Context, name string, key []byte) (*kafka.
 	if !indexed {
 		err = unindexed(name, err)
 	}
-	if err != nil || !state.isAlive() {
-		return state.Topic, record.AnyPartition, err
-	}
-	return state.Topic, state.Partition, nil
+	return state.observation(), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"nullgate/internal/kafka"
 	"nullgate/internal/problem"
@@ -37,6 +38,14 @@ func (o *Observation) Follows(earlier Observation, own []record.Record) bool {
 	return !slices.ContainsFunc(o.decided, isNew) && !slices.ContainsFunc(o.Open, func(at record.Position) bool { return !isOwn(at) })
 }
 
+// Replace makes a value the next of a key that is alive, and returns the partition that it must go to.
+func (o *Observation) Replace(value *record.Record) int32 {
+	if len(o.Alive) > 1 { // or the row of another partition could come out as the later
+		value.Timestamp = max(time.Now().UnixMilli(), o.Row.Timestamp+1)
+	}
+	return o.Row.Partition
+}
+
 // Watch returns a watch of a key.
 func (s *Service) Watch(topic string, key []byte) *Watch {
 	return &Watch{service: s, topic: topic, key: key}
@@ -50,7 +59,7 @@ func (w *Watch) Close() {
 }
 
 // Observe returns the key's state. With awaitMarkers, a transaction that has just been committed is not taken for open.
-func (w *Watch) Observe(ctx context.Context, awaitMarkers bool) (o Observation, err error) {
+func (w *Watch) Observe(ctx context.Context, awaitMarkers bool) (_ Observation, err error) {
 	var state keyState
 	indexed := false
 	if w.search == nil {
@@ -62,7 +71,11 @@ func (w *Watch) Observe(ctx context.Context, awaitMarkers bool) (o Observation, 
 	if !indexed {
 		state, err = w.searchOn(ctx, awaitMarkers)
 	}
-	o = Observation{Row: state.Row, Alive: appendAlive(nil, state.decided, nil)}
+	return state.observation(), err
+}
+
+func (state keyState) observation() Observation {
+	o := Observation{Row: state.Row, Alive: appendAlive(nil, state.decided, nil)}
 	if !o.Row.isAlive() {
 		o.Row.Record = nil
 	}
@@ -72,7 +85,7 @@ func (w *Watch) Observe(ctx context.Context, awaitMarkers bool) (o Observation, 
 	for _, r := range state.open {
 		o.Open = append(o.Open, record.Position{Partition: r.Value.partition, Offset: r.Value.offset})
 	}
-	return o, err
+	return o
 }
 
 // searchOn reads the whole topic the first time, and then only what is new.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -139,4 +140,61 @@ func TestReceiptsLoadThoughTheirStableOffsetIsPastTheHighWatermark(t *testing.T)
 		return early, nil, true
 	})
 	g.do("PUT", "t/keys/a", "2", "If-Match: *").is(200)
+}
+
+func TestConditionalWritesShareCommitsAndSurviveARivalOfOne(t *testing.T) {
+	t.Parallel()
+	const writes = 60
+	cluster, addr := ownCluster(t)
+	g, other := start(t, "--brokers", addr), client(t, kgo.SeedBrokers(addr), kgo.DefaultProduceTopic("t"))
+	var commits atomic.Int32
+	cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		commits.Add(1)
+		cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) })
+		return nil, nil, false
+	})
+	// Every fifth condition fails.
+	putAll := func(value string, first int) {
+		var callers sync.WaitGroup
+		for i := first; i < writes; i++ {
+			callers.Go(func() {
+				if path := fmt.Sprint("t/keys/", i); i%5 == 4 {
+					g.do("PUT", path, value, "If-Match: *").is(412)
+				} else {
+					g.do("PUT", path, value, `If-None-Match: "other"`).is(200)
+				}
+			})
+		}
+		callers.Wait()
+	}
+	putAll("1", 0)
+	if commits.Load() >= writes*4/5 {
+		t.Errorf("%d writes took %d commits", writes*4/5, commits.Load())
+	}
+
+	// Key 0 changes all the time, so its conditional writes abort what they share.
+	ctx, stop := context.WithCancel(t.Context())
+	var rivals sync.WaitGroup
+	rivals.Go(func() {
+		for ctx.Err() == nil {
+			other.ProduceSync(ctx, in(0, "0", "plain"))
+		}
+	})
+	rivals.Go(func() {
+		for ctx.Err() == nil {
+			g.do("PUT", "t/keys/0", "rival", "If-Match: *")
+		}
+	})
+	for _, value := range []string{"2", "3", "4"} {
+		putAll(value, 1)
+	}
+	stop()
+	rivals.Wait()
+	values := map[string]string{}
+	for _, r := range storedAt(t, addr, "t") {
+		values[string(r.Key)] += string(r.Value)
+	}
+	for i := 1; i < writes; i++ {
+		equal(t, fmt.Sprint("the values of key ", i), values[fmt.Sprint(i)], map[bool]string{false: "1234"}[i%5 == 4])
+	}
 }

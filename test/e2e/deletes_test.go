@@ -354,12 +354,12 @@ func TestADeleteThatIsCompactedAwayUnseenStillDeletes(t *testing.T) {
 // Schema id 1 is the key's first version, and 3 its second.
 func TestAKeyIsFoundUnderEachVersionOfItsSchema(t *testing.T) {
 	const first, second = "\x00\x00\x00\x00\x01\x02", "\x00\x00\x00\x00\x03\x02"
-	setUp := func() (*gw, string) {
+	setUp := func(pin ...string) (*gw, string) {
 		topic := newTopic(t, 4, compact)
 		r := registry(t, topic, sr.Schema{Schema: userAvro})
 		r.SeedSchema(topic+"-key", 2, 3, sr.Schema{Schema: `{"type":"string","doc":"A user."}`})
 		produce(t, topic, in(1, first+"a", "1"), in(2, first+"b", "2"), in(3, second+"b", "3"))
-		return start(t, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: "+topic+", key.format: schema}]")), topic
+		return start(t, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: "+topic+", key.format: schema, "+strings.Join(pin, "")+"}]")), topic
 	}
 	g, topic := setUp()
 	equal(t, "the newer version's", g.get(topic+"/keys/b").is(200).body, "3")
@@ -383,6 +383,13 @@ func TestAKeyIsFoundUnderEachVersionOfItsSchema(t *testing.T) {
 	}
 	g, topic = setUp()
 	g.do("POST", topic+"/erase?dry_run=true", "a\nb\nc").is(200).has("listed=3", "alive=2", "in_log=2", `not_found_keys=["c"]`)
+
+	for _, pin := range []string{"key.version: 2", "key.schema.id: 3"} {
+		g, topic = setUp(pin)
+		g.do("DELETE", topic+"/keys/a", "").is(200)
+		g.do("POST", topic+"/erase", "b", asText).is(200)
+		g.get(topic + "/snapshot").shows("")
+	}
 }
 
 // A consumer that decodes keys would drop the new row at a later tombstone of the old one.
@@ -443,4 +450,13 @@ func TestAPutThatCannotFindItsRowInTimeWritesNothing(t *testing.T) {
 	g.do("PUT", "t/keys/a?partition=alive", "2").problem(503, "indexing")
 	release()
 	equal(t, "the value", g.get("t/keys/a").body, "1")
+}
+
+func TestAPutIsReadBackThoughAnotherRowIsFromTheFuture(t *testing.T) {
+	g, topic := start(t), newTopic(t, 4, compact)
+	rows := []*kgo.Record{in(1, "a", "1"), in(2, "a", "2")}
+	rows[0].Timestamp, rows[1].Timestamp = time.Now().Add(10*time.Minute), time.Now().Add(20*time.Minute)
+	produce(t, topic, rows...)
+	g.do("PUT", topic+"/keys/a", "3").is(200)
+	equal(t, "the value", g.get(topic+"/keys/a").body, "3")
 }

@@ -224,3 +224,20 @@ func TestTheAudienceMayBeInAnotherClaim(t *testing.T) {
 	g.get("/v1/topics", "Authorization: Bearer "+issuer.Token(pki.Claims{"aud": nil, "client_id": "nullgate"})).is(200)
 	g.get("/v1/topics", "Authorization: Bearer "+issuer.Token(nil)).problem(401, "unauthenticated", "client_id")
 }
+
+func TestARetryIsKnownAfterItsCallerIsGivenMoreKeys(t *testing.T) {
+	issuer, topic := pki.NewIssuer(t), newTopic(t, 1)
+	for i, more := range []string{"", ", {topics: ['*'], actions: [produce], key.prefix: b/}", ", {topics: ['*'], actions: [produce]}"} {
+		g := start(t, "--config", file(t, tenantSettings(issuer, keyEntry("app", "grants: [{topics: ['*'], actions: [produce], key.prefix: a/}"+more+"]"))))
+		g.do("PUT", topic+"/keys/a/1", "v", as("app"), withKey("k")).is(200).replayed(i > 0)
+	}
+	holds(t, topic, `"a/1"="v"`)
+}
+
+func TestLastCountsATenantsOwnRecords(t *testing.T) {
+	issuer, topic := pki.NewIssuer(t), newTopic(t, 1)
+	g := start(t, "--config", file(t, tenantSettings(issuer, "")))
+	produce(t, topic, in(0, "a/1", "1"), in(0, "a/2", "2"), in(0, "b/1", "1"), in(0, "a/3", "3"), in(0, "b/2", "2"), in(0, "b/3", "3"))
+	g.get(topic+"/records?last=2", tenant(issuer, "a")).is(200).shows("a/2=2 a/3=3")
+	g.get(topic+"/records", tenant(issuer, 42)).problem(403, "forbidden", "claim org.id")
+}
