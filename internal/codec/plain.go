@@ -28,6 +28,8 @@ func (f *JSONFormat) findKey(document []byte, into *record.Record) *problem.Prob
 	finder := JSONFormat{Marker: f.Marker, KeySchema: f.KeySchema}
 	if finder.scan.Start(document); f.KeyField.seek(&finder.scan) {
 		into.Key = finder.key()
+	} else if !f.KeyOptional && f.Split == nil && jsonsyntax.At(document, 0) == '[' {
+		return problem.InvalidRecord.New("the value is an array, with nothing at key.field %q; for a record of each element, add split=true", f.KeyField.text)
 	} else if !f.KeyOptional {
 		return problem.InvalidRecord.New("the value has nothing at key.field %q; add the field, or set key.missing=null to store it with no key", f.KeyField.text)
 	}

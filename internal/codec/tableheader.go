@@ -39,6 +39,7 @@ type tableHeader struct {
 	rows    int
 	read    Progress // up to the end of the header, once that is found
 	nearest nearMiss
+	fullest map[rune]nearMiss // of the rows that were passed over, as each separator splits them
 
 	// The search is over once there are names or there is a fault.
 	names     []string // trimmed, and without the empty ones at the end
@@ -128,7 +129,7 @@ func (h *tableHeader) try(row tableRow, line int) *problem.Problem {
 		matches := h.matches(cells)
 		switch {
 		case matches < len(h.wanted):
-			h.nearest.consider(line, matches, cells)
+			h.passOver(line, separator, matches, cells)
 		case len(cells) > 1:
 			dividing = append(dividing, separator)
 		default:
@@ -181,6 +182,11 @@ func (h *tableHeader) accept(row tableRow, separator rune) *problem.Problem {
 		}
 		seen[foldName(name)] = i
 	}
+	// A title has fewer cells than its table. Otherwise that row is the header, and this one data that holds the name.
+	if earlier := h.fullest[separator]; filled(names) > 1 && filled(earlier.names) >= filled(names) {
+		return problem.InvalidRecord.New("line %d looks like the header, but has no column %q; its columns are %s. Name one of them or, if the header is this line, remove the lines above it",
+			earlier.line, excerpt(h.missingIn(earlier.names)), listNames(earlier.names))
+	}
 	if len(names) > 0 {
 		h.names, h.text, h.separator = names, bytes.Clone(row.text), separator
 	}
@@ -198,10 +204,31 @@ func trimNames(cells []string) []string {
 	return names[:width]
 }
 
-func (m *nearMiss) consider(line, matches int, cells []string) {
-	if names := trimNames(cells); matches > m.matches || matches == m.matches && len(names) > len(m.names) {
-		m.line, m.matches, m.names = line, matches, names
+func filled(names []string) (n int) {
+	for _, name := range names {
+		if name != "" {
+			n++
+		}
 	}
+	return n
+}
+
+// passOver notes a row that lacks a wanted name.
+func (h *tableHeader) passOver(line int, separator rune, matches int, cells []string) {
+	row := nearMiss{line: line, matches: matches, names: trimNames(cells), broken: h.nearest.broken}
+	if matches > h.nearest.matches || matches == h.nearest.matches && len(row.names) > len(h.nearest.names) {
+		h.nearest = row
+	}
+	if h.fullest == nil {
+		h.fullest = map[rune]nearMiss{}
+	}
+	if filled(row.names) > filled(h.fullest[separator].names) {
+		h.fullest[separator] = row
+	}
+}
+
+func (h *tableHeader) missingIn(names []string) string {
+	return h.wanted[slices.IndexFunc(h.wanted, func(name string) bool { return columnIndex(names, name) < 0 })]
 }
 
 func (h *tableHeader) notFound() *problem.Problem {
@@ -212,9 +239,8 @@ func (h *tableHeader) notFound() *problem.Problem {
 	if near.names == nil {
 		return problem.InvalidRecord.New("a table needs a header among its first %d rows, and this has none", maxHeaderRows).At(ByLine, 1)
 	}
-	missing := h.wanted[slices.IndexFunc(h.wanted, func(name string) bool { return columnIndex(near.names, name) < 0 })]
 	return problem.InvalidRecord.New("there is no column %q; the columns here are %s. Name one of them or, if this is not the header, put that among the first %d rows",
-		excerpt(missing), listNames(near.names), maxHeaderRows).At(ByLine, near.line)
+		excerpt(h.missingIn(near.names)), listNames(near.names), maxHeaderRows).At(ByLine, near.line)
 }
 
 func listNames(names []string) string {

@@ -74,6 +74,10 @@ func (c Charset) SourceLen(text []byte) int {
 // without a byte-order mark would be stored garbled.
 func (c Charset) check(text []byte) *problem.Problem {
 	switch {
+	case bytes.HasPrefix(text, []byte("PK\x03\x04\x14\x00")):
+		return problem.InvalidText.New("the body is a zip file, as an Excel workbook is; unpack it, or save it as CSV")
+	case bytes.HasPrefix(text, []byte("\x1f\x8b")):
+		return problem.InvalidText.New("the body is compressed; add -H 'Content-Encoding: gzip'")
 	case bytes.IndexByte(text, 0) >= 0:
 		return problem.InvalidText.New("the text holds a NUL byte; if the file is UTF-16 add charset=utf-16le or utf-16be, and send binary data as JSON with value_base64")
 	case c.IsUTF8() && !utf8.Valid(text):

@@ -36,7 +36,8 @@ func (c *call) idempotency() *ingest.Idempotency {
 	meaning := []string{c.r.Method, c.r.URL.Path, c.MediaType(), c.headerList("If-Match"), c.headerList("If-None-Match")}
 	var args []string
 	for _, arg := range c.query.Request {
-		if arg.Spec != accessToken.Spec && arg.Spec != progress.Spec && arg.Spec != atomically.Spec {
+		// An upload is known by its decoded text, and may have stopped for want of its charset.
+		if arg.Spec != accessToken.Spec && arg.Spec != progress.Spec && arg.Spec != atomically.Spec && (arg.Spec != charset.Spec || c.route.pattern != uploadPath) {
 			args = append(args, arg.Name+"="+arg.Text)
 		}
 	}

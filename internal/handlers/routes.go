@@ -59,9 +59,10 @@ func (r *route) is(t trait) bool { return r.traits&t != 0 }
 type permit func(*auth.Caller, *call) error
 
 const (
-	topicPath = "/v1/topics/{topic}"
-	groupPath = topicPath + "/groups/{group}"
-	keyPath   = topicPath + "/keys/*"
+	topicPath  = "/v1/topics/{topic}"
+	groupPath  = topicPath + "/groups/{group}"
+	uploadPath = topicPath + "/stream"
+	keyPath    = topicPath + "/keys/*"
 )
 
 // public is the permit of routes that need no caller at all.
@@ -74,7 +75,7 @@ func (s *Server) apiRoutes() []route {
 	multiTopic := on("GET", "/v1/stream", s.mayReadAll, s.multiTopicStream, streamParams, logParams, param.SetOf(follow, topics)).with(eventStream)
 	return append([]route{
 		on("POST", topicPath+"/records", mayWrite, s.produce, bodyParams, param.SetOf(atomically, dryRun, results)),
-		on("POST", topicPath+"/stream", mayWrite, s.upload, bodyParams, param.SetOf(dryRun, progress)),
+		on("POST", uploadPath, mayWrite, s.upload, bodyParams, param.SetOf(dryRun, progress)),
 		on("POST", topicPath+"/columns", mayWrite, s.columns, param.SetOf(csvSeparator, charset)),
 		on("GET", topicPath+"/receipts/{idempotency_key}", mayWrite, s.receipt),
 		on("POST", topicPath+"/erase", s.mayErase, s.erase, pathKeyParams, param.SetOf(keyColumn, csvSeparator, charset, partitioner, missing, dryRun, progress)),
@@ -205,7 +206,9 @@ func noRoute(router chi.Router, c *call) error {
 			allowed = append(allowed, method)
 		}
 	}
-	if len(allowed) == 0 {
+	if strings.HasPrefix(c.r.URL.Path, "/consumers/") {
+		return problem.RouteNotFound.New("the gateway has no consumer instances; to read in a consumer group, GET /v1/topics/TOPIC/stream?group=NAME")
+	} else if len(allowed) == 0 {
 		return problem.RouteNotFound.New("there is no route %.100q; records are at /v1/topics/TOPIC/records, and /openapi.yaml lists the rest", c.r.URL.Path)
 	}
 	c.Header().Set("Allow", strings.Join(allowed, ", "))

@@ -138,3 +138,29 @@ func TestASettingsBodyIsOneObjectOfTheRightShape(t *testing.T) {
 		g.do("PUT", topicName(t), body).problem(400, "invalid_body", words)
 	}
 }
+
+func TestARowOfDataIsNotTakenForTheHeader(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	const asCSV = "Content-Type: text/csv"
+	g.do("POST", topic+"/records?key.column=1", "id,name\n1,Ann\n2,Bo\n", asCSV).problem(400, "invalid_record", `no column "1"`, `"id", "name"`)
+	g.do("POST", topic+"/stream?key.column=email", "E-mail;via\na@example.com;post\nb@example.com;email\nc@example.com;post\n", asCSV).problem(400, "invalid_record", `no column "email"`)
+	holds(t, topic, "")
+	g.do("POST", topic+"/records?key.column=id&value.column=name", "Users, by id,,\nid,name,age\n1,Ann,30\n", asCSV).is(200)
+	holds(t, topic, `"1"="Ann"`)
+}
+
+func TestCommonSlipsAreToldTheirMend(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	g.do("POST", topic+"/records", "PK\x03\x04\x14\x00\x06\x00\n", "Content-Type: text/csv").problem(400, "invalid_text", "save it as CSV")
+	g.do("POST", topic+"/stream", "\x1f\x8b\x08\x08\n", asText).problem(400, "invalid_text", "Content-Encoding: gzip")
+	g.do("POST", topic+"/records?envelope=false&key.field=/id", `[{"id":1}]`, asJSON).problem(400, "invalid_record", "split=true")
+	g.do("POST", "/consumers/workers", "{}", v2("json")).problem(404, "route_not_found", "group=NAME")
+}
+
+func TestAnUploadGoesOnOnceItsCharsetIsNamed(t *testing.T) {
+	g, topic := start(t), newTopic(t, 1)
+	g.do("POST", topic+"/stream", "a\nb\xe9\n", asText, withKey("k")).problem(400, "invalid_text")
+	g.do("POST", topic+"/stream?charset=windows-1252", "a\nb\xe9\n", asText, withKey("k")).is(200)
+	g.do("POST", topic+"/stream?charset=windows-1251", "a\nb\xe9\n", asText, withKey("k")).problem(422, "idempotency_key_reused")
+	holds(t, topic, `null="a" null="bé"`)
+}
