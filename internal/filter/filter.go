@@ -69,7 +69,7 @@ func (f *Filter) matchesEnvelope(r *record.Record) bool {
 }
 
 func (f *Filter) matchesText(r *record.Record) bool {
-	return len(f.text) == 0 || bytes.Contains(bytes.ToLower(r.Key), f.text) || bytes.Contains(bytes.ToLower(r.Value), f.text)
+	return len(f.text) == 0 || containsInLowerCase(r.Key, f.text) || containsInLowerCase(r.Value, f.text)
 }
 
 // Matches tests every condition, the cheap ones first; ok is false if the

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -48,11 +49,12 @@ func (c *call) checkUpload(req *ingest.Request) error {
 	if err = cmp.Or(err, failure); err != nil {
 		return err
 	}
-	return c.ReplyJSON(http.StatusOK, struct {
-		*ingest.Progress
-		Checked int             `json:"checked"`
-		Records json.RawMessage `json:"records"`
-	}{result.Clone(), checked, records})
+	// The records are put in afterwards, as encoding/json would take longer to check them than the rest took.
+	counts, err := json.Marshal(result.Clone())
+	if err == nil {
+		c.Reply(http.StatusOK, typeJSON, fmt.Appendf(counts[:len(counts)-1], `,"checked":%d,"records":`, checked), records, []byte("}\n"))
+	}
+	return err
 }
 
 // columns names the columns of a table, so that a caller can choose among them.

@@ -39,7 +39,7 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-// Past these sizes a batch is not kept for reuse.
+// Past these sizes a text, or a whole batch, is not kept for reuse.
 const (
 	pooledBytes   = 2 << 20
 	pooledRecords = 16384
@@ -69,7 +69,10 @@ func (b *batch) Close() {
 func (b *batch) free() {
 	b.pending.Release()
 	b.lease.Release()
-	if cap(b.text) <= pooledBytes && cap(b.Records) <= pooledRecords && len(b.placed) <= pooledRecords {
+	if cap(b.text) > pooledBytes {
+		b.text = nil
+	}
+	if cap(b.Records) <= pooledRecords && len(b.placed) <= pooledRecords {
 		clear(b.Records)
 		b.Records, b.Places, b.text = b.Records[:0], b.Places[:0], b.text[:0]
 		b.write, b.placed, b.origins, b.key, b.value = nil, nil, nil, Encoded{}, Encoded{}
