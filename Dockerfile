@@ -7,8 +7,11 @@ RUN go mod download
 COPY api api
 COPY cmd cmd
 COPY internal internal
+COPY deploy/gateway.pgo deploy/
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X nullgate/internal/gateway.version=${VERSION}" -o /out/gateway ./cmd/gateway \
+# PGO=off builds a slightly slower gateway, and can use a cache of ordinary builds.
+ARG PGO=deploy/gateway.pgo
+RUN CGO_ENABLED=0 go build -pgo=${PGO} -trimpath -ldflags "-s -w -X nullgate/internal/gateway.version=${VERSION}" -o /out/gateway ./cmd/gateway \
     && mkdir /out/data
 
 FROM scratch

@@ -700,7 +700,7 @@ paths:
       operationId: ack
       summary: Commit everything up to a token
       description: |
-        Any replica takes it. A 409 means that a member joined or left, and the records will come again.
+        Any replica takes it. A 409 means that a member joined or left, or that the group's offsets were reset or deleted, and the records will come again.
         On a stream with more than 256 partitions, a record's token commits only that record's partition.
       requestBody:
         required: true
@@ -1036,7 +1036,7 @@ components:
     key.column: {name: key.column, in: query, description: "In a table, the column that holds the key. Without it, keys are null.", schema: {type: string}}
     value.column: {name: value.column, in: query, description: "In a table, the column that holds the value. Without it, the value is the row as a JSON object.", schema: {type: string}}
     csv.separator: {name: csv.separator, in: query, description: "The character between a table's cells. By default the header shows whether it is a comma, a semicolon, a tab or a bar.", schema: {type: string}}
-    partition: {name: partition, in: query, description: "A number, or `auto` to ignore the records' own. For tombstones: `alive`, wherever the key is alive; `hash`, the hash's partition alone; or `all`.", schema: {type: string, pattern: "^([0-9]+|auto|alive|hash|all)$"}}
+    partition: {name: partition, in: query, description: "A number, or `auto` to ignore the records' own. For tombstones: `alive`, wherever the key is alive; `hash`, the hash's partition alone; or `all`, even if a tombstone names its own.", schema: {type: string, pattern: "^([0-9]+|auto|alive|hash|all)$"}}
     progress: {name: progress, in: query, description: "Answer with events: `progress` each second, then `end`, or `failure` and an aborted connection.", schema: {type: boolean, default: false}}
     partitioner: {name: partitioner, in: query, description: "As the Java client (the default), librdkafka or Sarama.", schema: {type: string, enum: [murmur2, crc32, fnv1a]}}
 
@@ -1058,7 +1058,7 @@ components:
 
     from: {name: from, in: query, description: "`earliest` (the default), `latest`, an RFC 3339 time, an age such as `15m`, a cursor, or pairs such as `0:41,1:7`.", schema: {type: string}}
     until: {name: until, in: query, description: "End before an RFC 3339 time, an age, a cursor, or pairs such as `0:41,1:7`.", schema: {type: string}}
-    last: {name: last, in: query, description: Start this many offsets before each partition's end., schema: {type: integer, minimum: 0}}
+    last: {name: last, in: query, description: "Start this many committed records before each partition's end, counted before filters.", schema: {type: integer, minimum: 0}}
     limit: {name: limit, in: query, description: Stop after this many delivered records., schema: {type: integer, minimum: 1}}
     partitions: {name: partitions, in: query, description: "A list such as `0,2`. By default all, later ones too.", schema: {type: string, pattern: "^[0-9]+(,[0-9]+)*$"}}
     tombstones: {name: tombstones, in: query, description: "What to do with a tombstone; by default the topic's setting, else the gateway's.", schema: {$ref: "#/components/schemas/Behavior"}}

@@ -14,7 +14,7 @@ for platform in "${platforms[@]}"; do
   name=nullgate_${version}_${platform/\//_}
   mkdir -p "dist/$name"
   CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
-    go build -trimpath -ldflags "-s -w -X nullgate/internal/gateway.version=$version" -o "dist/$name/" ./cmd/gateway
+    go build -pgo=deploy/gateway.pgo -trimpath -ldflags "-s -w -X nullgate/internal/gateway.version=$version" -o "dist/$name/" ./cmd/gateway
   cp -r LICENSE README.md CHANGELOG.md docs "dist/$name"
   case $platform in
   windows/*) (cd dist && zip -qr "$name.zip" "$name") ;;

@@ -58,6 +58,7 @@ var buildImage = sync.OnceValues(func() (*image, error) {
 	step(exec.Command("go", "mod", "download")) // the builder runs with GOPROXY=off
 	step(buildah("build", "-t", "base", baseContext()))
 	step(buildah("build", "-t", "nullgate", "--pull-never", "--build-arg", "GO_IMAGE=localhost/base", "--build-arg", "VERSION="+imageVersion,
+		"--build-arg", "PGO=off", // or it would compile the standard library again
 		"-v", goEnv("GOROOT")+":/go:ro", "-v", goEnv("GOMODCACHE")+":/modules", "-v", goEnv("GOCACHE")+":/cache", "."))
 	files := step(buildah("mount", step(buildah("from", "--pull-never", "localhost/nullgate"))))
 	described := step(buildah("inspect", "--type", "image", "localhost/nullgate"))

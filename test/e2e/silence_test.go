@@ -74,7 +74,7 @@ func TestASilentBrokerFailsOnlyWhatNeedsIt(t *testing.T) {
 			g.do("PUT", "well/keys/a", value).is(200)
 			live.expect("a=" + value)
 			equal(t, "the value", g.get("well/keys/a").is(200).body, value)
-			g.get("well/records?last=1").is(200).shows("a=" + value)
+			g.get("well/records?last=1&key=a").is(200).shows("a=" + value)
 
 			g.do("PUT", "split/keys/a", value).is(200)
 			for _, query := range []string{"records?partitions=0", "records?from=0:0", "records?partitions=0&from=1h", "snapshot?partitions=0"} {
