@@ -45,16 +45,19 @@ func (g Grant) forClaims(entry Claim, claims map[string]json.RawMessage) (_ Gran
 	if g.KeyPrefix == nil {
 		return g, ""
 	}
-	tenant := []string{entry.Claim, entry.Value}
+	var tenant []string
 	g.KeyPrefix = new(claimInPrefix.ReplaceAllStringFunc(*g.KeyPrefix, func(mention string) string {
 		parts, value := claimInPrefix.FindStringSubmatch(mention), ""
 		// The decoder makes the same character of all that is not Unicode.
 		if json.Unmarshal(claimOf(claims, parts[1]), &value) != nil || value == "" || strings.ContainsAny(value, parts[2]+"\uFFFD") {
 			unusable = parts[1]
 		}
-		tenant = append(tenant, value)
+		tenant = append(tenant, parts[1], value)
 		return value + parts[2]
 	}))
+	if tenant == nil { // the prefix is plain text, so it is the entry that tells tenants apart
+		tenant = []string{entry.Claim, entry.Value}
+	}
 	g.tenant = fmt.Sprintf("%q", tenant)
 	return g, unusable
 }

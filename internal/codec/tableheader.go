@@ -204,9 +204,10 @@ func trimNames(cells []string) []string {
 	return names[:width]
 }
 
+// filled counts a row's names. The first may be empty, as pandas and R leave that of the index.
 func filled(names []string) (n int) {
-	for _, name := range names {
-		if name != "" {
+	for i, name := range names {
+		if name != "" || i == 0 {
 			n++
 		}
 	}

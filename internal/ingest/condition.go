@@ -18,7 +18,7 @@ type Condition func(context.Context, table.Row) (bool, error)
 
 var (
 	errPreconditionFailed = problem.PreconditionFailed.New("the key is not as If-Match or If-None-Match requires, and nothing was written; read it again for its value and its ETag")
-	errOvertaken          = errors.New("another write of the key came between the test and the record")
+	errTryAlone           = errors.New("the condition must be tested again, in a transaction of its own")
 )
 
 func (w *write) testCondition(ctx context.Context, row table.Row) error {
@@ -52,11 +52,14 @@ func (w *write) storeIf(ctx context.Context, b *batch) error {
 	claim := idempotency.Claim{Lock: idempotency.LockOf(b.topic, key)}
 	work := w.workOf(b.topic, b)
 	work.Conditional, work.Alone = true, len(before.Open) > 0
+	if len(before.Alive) > 0 {
+		work.Partitions = before.Alive
+	}
 	for deadline := time.Now().Add(w.Cluster.ProduceTimeout); time.Now().Before(deadline); work.Alone = true {
 		var refusal error
 		err := w.commit(ctx, b, claim, work, func(tx *kafka.Transaction) (wrote bool, err error) {
 			ctx := context.WithoutCancel(ctx) // a caller who leaves must not abort what others share
-			if before, refusal = w.testClaimed(ctx, watch, !tx.IsShared()); refusal != nil {
+			if before, refusal = w.testClaimed(ctx, watch, tx.IsShared()); refusal != nil {
 				return false, nil //nolint:nilerr // a refusal writes nothing, so there is nothing to abort
 			}
 			return true, b.produceOver(ctx, tx, watch, before)
@@ -64,25 +67,34 @@ func (w *write) storeIf(ctx context.Context, b *batch) error {
 		if err == nil && !w.Result.Sent {
 			err = refusal
 		}
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, errTryAlone) {
 			return err
 		}
 	}
 	return claim.InProgress()
 }
 
-// testClaimed tests the condition once the key is claimed. One that may not wait for an open transaction is to be tried again.
-func (w *write) testClaimed(ctx context.Context, watch *table.Watch, mayWait bool) (table.Observation, error) {
-	now, err := watch.Observe(ctx, mayWait)
-	switch {
-	case err != nil:
-		return now, err
-	case len(now.Open) > 0 && mayWait:
-		return now, idempotency.ErrLockInProgress
-	case len(now.Open) > 0:
-		return now, errOvertaken
+// maxSharedTest is how long a test may hold up the other writes of its transaction.
+const maxSharedTest = 500 * time.Millisecond
+
+// testClaimed tests the condition once the key is claimed. In a shared transaction, it
+// leaves any wait, as for another transaction or for the registry, to an attempt of its own.
+func (w *write) testClaimed(ctx context.Context, watch *table.Watch, shared bool) (table.Observation, error) {
+	if shared {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, maxSharedTest)
+		defer cancel()
 	}
-	return now, w.testCondition(ctx, now.Row)
+	now, err := watch.Observe(ctx, !shared)
+	if err == nil && len(now.Open) > 0 {
+		err = idempotency.ErrLockInProgress
+	} else if err == nil {
+		err = w.testCondition(ctx, now.Row)
+	}
+	if shared && err != nil && !errors.Is(err, errPreconditionFailed) {
+		return now, errTryAlone
+	}
+	return now, err
 }
 
 // produceOver writes the record where the key was seen, and fails if the key has changed meanwhile.
@@ -103,7 +115,7 @@ func (b *batch) produceOver(ctx context.Context, tx *kafka.Transaction, watch *t
 	}
 	after, err := watch.Observe(ctx, false)
 	if err == nil && !after.Follows(before, b.placed) {
-		return errOvertaken
+		return errTryAlone
 	}
 	return err
 }

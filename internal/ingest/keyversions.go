@@ -27,7 +27,7 @@ func (e *partEncoder) otherForms(ctx context.Context, data []byte) (forms [][]by
 	}
 	if e.versions == nil {
 		var err error
-		if e.versions, err = e.write.Registry.Versions(ctx, e.subject(e.choice.Message)); err != nil {
+		if e.versions, err = e.write.Registry.Versions(ctx, e.subject(e.chosen.Name())); err != nil {
 			return nil, err
 		}
 	}

@@ -142,7 +142,7 @@ const (
 	markerTimeout = time.Second
 )
 
-// AwaitMarkers catches up until those of the transactions that have been committed
+// AwaitMarkers catches up until those of the transactions that have been decided
 // have ended. A commit is acknowledged before its markers are written, so its
 // records look open for a moment.
 func (c *Cluster) AwaitMarkers(ctx context.Context, transactions []*OpenTransaction, catchUp func(context.Context) error) error {
@@ -154,13 +154,13 @@ func (c *Cluster) AwaitMarkers(ctx context.Context, transactions []*OpenTransact
 		case len(transactions) == 0 || !ask && waited > markerTimeout:
 			return nil
 		case waited > requestTimeout:
-			return problem.KafkaUnavailable.New("a transaction with this key is committed, but Kafka has not finished writing it; try again")
+			return problem.KafkaUnavailable.New("a transaction with this key has been decided, but Kafka has not finished writing it; try again")
 		case ask && waited > usualMarkerDelay:
-			committing, known := c.committing(ctx, transactions)
-			if !committing && known {
+			decided, known := c.anyDecided(ctx, transactions)
+			if !decided && known {
 				return catchUp(ctx) // for markers that were written meanwhile
 			}
-			ask = committing
+			ask = decided
 		}
 		wait.For(ctx, pause)
 		if err := catchUp(ctx); err != nil {
@@ -169,9 +169,9 @@ func (c *Cluster) AwaitMarkers(ctx context.Context, transactions []*OpenTransact
 	}
 }
 
-// committing asks the coordinators whether any of the transactions is committed and
+// anyDecided asks the coordinators whether any of the transactions is committed or aborted, and
 // awaits its markers. They tell only of ids that Kafka's ACLs let the gateway describe.
-func (c *Cluster) committing(ctx context.Context, transactions []*OpenTransaction) (committing, allKnown bool) {
+func (c *Cluster) anyDecided(ctx context.Context, transactions []*OpenTransaction) (decided, allKnown bool) {
 	var producers []int64
 	for _, t := range transactions {
 		producers = append(producers, t.producer)
@@ -184,8 +184,8 @@ func (c *Cluster) committing(ctx context.Context, transactions []*OpenTransactio
 	})
 	known := map[int64]bool{}
 	for _, t := range listed {
-		committing = committing || t.State == "PrepareCommit"
+		decided = decided || t.State == "PrepareCommit" || t.State == "PrepareAbort"
 		known[t.ProducerID] = true
 	}
-	return committing, !slices.ContainsFunc(producers, func(id int64) bool { return !known[id] })
+	return decided, !slices.ContainsFunc(producers, func(id int64) bool { return !known[id] })
 }

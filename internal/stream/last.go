@@ -123,11 +123,11 @@ func (c *countdown) readWindows(ctx context.Context) (complete bool, _ error) {
 
 func (c *countdown) count(t *tally, records []record.Record) {
 	for i := range records {
-		c.bytes += countedRecordCost + records[i].Size()
 		if c.scope.Has(records[i].Key) {
+			c.bytes += countedRecordCost + records[i].Size()
 			t.found = append(t.found, records[i].Offset)
-		} else {
-			c.metGap = true
+		} else { // which counts towards no limit, or busy neighbours would hide a tenant's last record
+			c.metGap, c.waits = true, 0
 		}
 	}
 	t.found = t.found[max(int64(len(t.found))-t.missing, 0):]

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +13,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"nullgate/test/pki"
 )
 
 func TestConditionsOnAKey(t *testing.T) {
@@ -197,4 +201,39 @@ func TestConditionalWritesShareCommitsAndSurviveARivalOfOne(t *testing.T) {
 	for i := 1; i < writes; i++ {
 		equal(t, fmt.Sprint("the values of key ", i), values[fmt.Sprint(i)], map[bool]string{false: "1234"}[i%5 == 4])
 	}
+}
+
+func TestAConditionThatWaitsForTheRegistryHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	cluster, addr := ownCluster(t)
+	issuer, r := pki.NewIssuer(t), registry(t, "t", sr.Schema{Schema: `"int"`})
+	r.SeedSchema("older", 1, 9, sr.Schema{Schema: `"long"`})
+	g := start(t, "--brokers", addr, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: t, value.format: schema}]\n"+tenantSettings(issuer, "")))
+	caller := tenant(issuer, "a")
+	must(t, client(t, kgo.SeedBrokers(addr), kgo.DefaultProduceTopic("t")).ProduceSync(t.Context(), in(0, "a/slow", "\x00\x00\x00\x00\x09\x02")).FirstErr())
+	cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) }) // so that writes gather
+		return nil, nil, false
+	})
+	answer := make(chan struct{})
+	r.Intercept(func(_ http.ResponseWriter, req *http.Request) bool {
+		if strings.Contains(req.URL.Path, "/ids/9") {
+			<-answer
+		}
+		return false
+	})
+	var others, slow sync.WaitGroup
+	for i := range 16 {
+		others.Go(func() {
+			for n := range 10 {
+				if i == 0 && n == 3 {
+					slow.Go(func() { g.do("PUT", "t/keys/a/slow", "2", "If-Match: *", withKey("k"), caller).is(200) })
+				}
+				g.do("PUT", fmt.Sprint("t/keys/a/", i, "-", n), "1", "If-None-Match: *", caller).is(200)
+			}
+		})
+	}
+	others.Wait() // If they had waited for the registry, it would have timed out by now.
+	close(answer)
+	slow.Wait()
 }

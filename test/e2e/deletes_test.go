@@ -460,3 +460,14 @@ func TestAPutIsReadBackThoughAnotherRowIsFromTheFuture(t *testing.T) {
 	g.do("PUT", topic+"/keys/a", "3").is(200)
 	equal(t, "the value", g.get(topic+"/keys/a").body, "3")
 }
+
+func TestAPinnedKeyIsFoundUnderEachVersionOfItsRecordsSubject(t *testing.T) {
+	topic := newTopic(t, 2, compact)
+	r := registry(t, topic, sr.Schema{Schema: userAvro})
+	for version, doc := range []string{"old", "new"} {
+		r.SeedSchema("Key", version+1, 5+version, sr.Schema{Schema: `{"type":"record","name":"Key","doc":"` + doc + `","fields":[{"name":"id","type":"string"}]}`})
+	}
+	produce(t, topic, in(1, "\x00\x00\x00\x00\x05\x02a", "1"))
+	g := start(t, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: "+topic+", key.format: schema, key.schema.id: 6, key.subject.name.strategy: record_name}]"))
+	g.do("POST", topic+"/erase", `[{"id":"a"}]`, asJSON).is(200).has("alive=1")
+}

@@ -144,6 +144,7 @@ func TestARowOfDataIsNotTakenForTheHeader(t *testing.T) {
 	const asCSV = "Content-Type: text/csv"
 	g.do("POST", topic+"/records?key.column=1", "id,name\n1,Ann\n2,Bo\n", asCSV).problem(400, "invalid_record", `no column "1"`, `"id", "name"`)
 	g.do("POST", topic+"/stream?key.column=email", "E-mail;via\na@example.com;post\nb@example.com;email\nc@example.com;post\n", asCSV).problem(400, "invalid_record", `no column "email"`)
+	g.do("POST", topic+"/records?key.column=id", ",name,kind\n0,a,id\n1,b,y\n", asCSV).problem(400, "invalid_record", `no column "id"`)
 	holds(t, topic, "")
 	g.do("POST", topic+"/records?key.column=id&value.column=name", "Users, by id,,\nid,name,age\n1,Ann,30\n", asCSV).is(200)
 	holds(t, topic, `"1"="Ann"`)

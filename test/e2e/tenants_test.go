@@ -239,5 +239,21 @@ func TestLastCountsATenantsOwnRecords(t *testing.T) {
 	g := start(t, "--config", file(t, tenantSettings(issuer, "")))
 	produce(t, topic, in(0, "a/1", "1"), in(0, "a/2", "2"), in(0, "b/1", "1"), in(0, "a/3", "3"), in(0, "b/2", "2"), in(0, "b/3", "3"))
 	g.get(topic+"/records?last=2", tenant(issuer, "a")).is(200).shows("a/2=2 a/3=3")
+	for range 50 {
+		produce(t, topic, in(0, "b/large", strings.Repeat("x", 900_000)))
+	}
+	g.get(topic+"/records?last=1", tenant(issuer, "a")).is(200).shows("a/3=3")
 	g.get(topic+"/records", tenant(issuer, 42)).problem(403, "forbidden", "claim org.id")
+}
+
+func TestIdempotencyKeysBelongToATokensTenant(t *testing.T) {
+	issuer, topic := pki.NewIssuer(t), newTopic(t, 1)
+	const grants = "grants: [{topics: ['*'], actions: [produce], key.prefix: 'org/${claims.org}/'}, {topics: ['*'], actions: [produce], key.prefix: 'team/${claims.team}/'}]"
+	g := start(t, "--config", file(t, fmt.Sprintf("auth: {oidc: {issuer: '%s', audience: nullgate, claims: [{claim: role, value: user, %s}, {claim: role, value: editor, %[2]s}]}}", issuer.URL, grants)))
+	put := func(key string, claims pki.Claims) *reply {
+		return g.do("PUT", topic+"/keys/"+key, "v", withKey("k"), "Authorization: Bearer "+issuer.Token(claims)).is(200)
+	}
+	put("org/7/a", pki.Claims{"role": "user", "org": "7"}).replayed(false)
+	put("team/7/a", pki.Claims{"role": "user", "team": "7"}).replayed(false)
+	put("org/7/a", pki.Claims{"role": []string{"user", "editor"}, "org": "7"}).replayed(true)
 }
