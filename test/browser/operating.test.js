@@ -45,8 +45,11 @@ const SCHEMAS = [
 
 function registry(request, response) {
   const { pathname } = new URL(request.url, "http://registry");
-  const found = SCHEMAS.find(({ id, subject }) => pathname.includes(`/ids/${id}`) || pathname.includes(subject));
-  response.end(JSON.stringify(!found || pathname.endsWith("/versions") ? [found ?? "orders-key"] : found));
+  const [, kind, name, , version] = pathname.replace("/schemas/", "/").split("/");
+  const all = SCHEMAS.filter(({ id, subject }) => (kind === "ids" ? String(id) : subject) === name);
+  const one = all.find((schema) => String(schema.version) === version) ?? all.at(-1);
+  const list = kind === "ids" ? all : all.map((schema) => schema.version);
+  response.end(JSON.stringify(pathname.endsWith("/versions") ? list : one));
 }
 
 test("records with schemas are shown decoded, edited and deleted", async (t) => {
