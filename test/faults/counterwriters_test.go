@@ -18,6 +18,8 @@ const (
 	countersTopic = "counters"
 	// counterLimit is where writers move on to a new counter, so that If-None-Match is raced for often.
 	counterLimit = 20
+	// countersAtOnce is how many are raised at a time, so that their writes share transactions.
+	countersAtOnce = 5
 )
 
 // counters numbers the increments and keeps them.
@@ -54,7 +56,7 @@ func (c *counters) refused(err error) {
 	c.refusals = append(c.refusals, Violation{Refused, "a read of a counter: " + err.Error()})
 }
 
-// counterWriter raises the counter that the others are raising too.
+// counterWriter raises a counter that two others are raising too.
 type counterWriter struct {
 	*sender
 	*counters
@@ -75,7 +77,7 @@ func (w *counterWriter) run(ctx, test context.Context) {
 			continue
 		}
 		if w.add(i); i.Read >= counterLimit {
-			w.counter++
+			w.counter += countersAtOnce
 		} else {
 			w.write(test, i)
 		}

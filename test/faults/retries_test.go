@@ -81,8 +81,8 @@ func newRetryRun(t *testing.T) *retryRun {
 	for _, s := range keyedStyles {
 		r.retriers = append(r.retriers, &retrier{style: s, sender: newSender(), ledger: &r.ledger})
 	}
-	for range 3 {
-		r.counterWriters = append(r.counterWriters, &counterWriter{sender: newSender(), counters: &r.counters})
+	for i := range 3 * countersAtOnce {
+		r.counterWriters = append(r.counterWriters, &counterWriter{sender: newSender(), counters: &r.counters, counter: i % countersAtOnce})
 	}
 	return r
 }
