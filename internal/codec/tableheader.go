@@ -40,6 +40,7 @@ type tableHeader struct {
 	read    Progress // up to the end of the header, once that is found
 	nearest nearMiss
 	fullest map[rune]nearMiss // of the rows that were passed over, as each separator splits them
+	broken  *problem.Problem  // of a row that has the names but cannot be read
 
 	// The search is over once there are names or there is a fault.
 	names     []string // trimmed, and without the empty ones at the end
@@ -54,7 +55,6 @@ type tableHeader struct {
 type nearMiss struct {
 	line, matches int
 	names         []string
-	broken        *problem.Problem // of a row that has the names but cannot be read
 }
 
 // find reads on in text, which starts where the body does, and reports whether the search is over.
@@ -149,8 +149,8 @@ func (h *tableHeader) try(row tableRow, line int) *problem.Problem {
 		fault := h.accept(row, fitting[0])
 		h.guessed = h.names != nil && len(fitting) > 1
 		return fault
-	case !readable && h.nearest.broken == nil && strings.Contains(foldName(string(row.text)), foldName(h.wanted[0])):
-		h.nearest.broken = broken.At(ByLine, line)
+	case !readable && h.broken == nil && strings.Contains(foldName(string(row.text)), foldName(h.wanted[0])):
+		h.broken = broken.At(ByLine, line)
 	}
 	return nil
 }
@@ -216,7 +216,7 @@ func filled(names []string) (n int) {
 
 // passOver notes a row that lacks a wanted name.
 func (h *tableHeader) passOver(line int, separator rune, matches int, cells []string) {
-	row := nearMiss{line: line, matches: matches, names: trimNames(cells), broken: h.nearest.broken}
+	row := nearMiss{line: line, matches: matches, names: trimNames(cells)}
 	if matches > h.nearest.matches || matches == h.nearest.matches && len(row.names) > len(h.nearest.names) {
 		h.nearest = row
 	}
@@ -233,10 +233,10 @@ func (h *tableHeader) missingIn(names []string) string {
 }
 
 func (h *tableHeader) notFound() *problem.Problem {
-	near := h.nearest
-	if near.broken != nil {
-		return near.broken
+	if h.broken != nil {
+		return h.broken
 	}
+	near := h.nearest
 	if near.names == nil {
 		return problem.InvalidRecord.New("a table needs a header among its first %d rows, and this has none", maxHeaderRows).At(ByLine, 1)
 	}

@@ -36,9 +36,8 @@ func (c *Claim) ids() (ids []ID) {
 }
 
 var (
-	errKeyInProgress = inProgress("another request with this Idempotency-Key is still undecided; send this one again, and it will get that one's reply or be stored")
-	// ErrLockInProgress is the error of a condition on a key whose state is not decided.
-	ErrLockInProgress = inProgress("another write of this key is still undecided, so the condition cannot be tested; nothing was written, so send the request again")
+	errKeyInProgress  = inProgress("another request with this Idempotency-Key is still undecided; send this one again, and it will get that one's reply or be stored")
+	errLockInProgress = inProgress("another write of this key is still undecided, so the condition cannot be tested; nothing was written, so send the request again")
 )
 
 func inProgress(detail string) error {
@@ -50,7 +49,7 @@ func inProgress(detail string) error {
 // InProgress is the error of a claim that a rival keeps from being decided.
 func (c *Claim) InProgress() error {
 	if c.Lock != nil {
-		return ErrLockInProgress
+		return errLockInProgress
 	}
 	return errKeyInProgress
 }

@@ -59,7 +59,7 @@ func (w *write) storeIf(ctx context.Context, b *batch) error {
 		var refusal error
 		err := w.commit(ctx, b, claim, work, func(tx *kafka.Transaction) (wrote bool, err error) {
 			ctx := context.WithoutCancel(ctx) // a caller who leaves must not abort what others share
-			if before, refusal = w.testClaimed(ctx, watch, tx.IsShared()); refusal != nil {
+			if before, refusal = w.testClaimed(ctx, &claim, watch, tx.IsShared()); refusal != nil {
 				return false, nil //nolint:nilerr // a refusal writes nothing, so there is nothing to abort
 			}
 			return true, b.produceOver(ctx, tx, watch, before)
@@ -79,7 +79,7 @@ const maxSharedTest = 500 * time.Millisecond
 
 // testClaimed tests the condition once the key is claimed. In a shared transaction, it
 // leaves any wait, as for another transaction or for the registry, to an attempt of its own.
-func (w *write) testClaimed(ctx context.Context, watch *table.Watch, shared bool) (table.Observation, error) {
+func (w *write) testClaimed(ctx context.Context, claim *idempotency.Claim, watch *table.Watch, shared bool) (table.Observation, error) {
 	if shared {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, maxSharedTest)
@@ -87,7 +87,7 @@ func (w *write) testClaimed(ctx context.Context, watch *table.Watch, shared bool
 	}
 	now, err := watch.Observe(ctx, !shared)
 	if err == nil && len(now.Open) > 0 {
-		err = idempotency.ErrLockInProgress
+		err = claim.InProgress()
 	} else if err == nil {
 		err = w.testCondition(ctx, now.Row)
 	}

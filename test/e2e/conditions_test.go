@@ -151,12 +151,7 @@ func TestConditionalWritesShareCommitsAndSurviveARivalOfOne(t *testing.T) {
 	const writes = 60
 	cluster, addr := ownCluster(t)
 	g, other := start(t, "--brokers", addr), client(t, kgo.SeedBrokers(addr), kgo.DefaultProduceTopic("t"))
-	var commits atomic.Int32
-	cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		commits.Add(1)
-		cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) })
-		return nil, nil, false
-	})
+	commits := slowCommits(cluster)
 	// Every fifth condition fails.
 	putAll := func(value string, first int) {
 		var callers sync.WaitGroup
@@ -211,10 +206,7 @@ func TestAConditionThatWaitsForTheRegistryHoldsUpNoOther(t *testing.T) {
 	g := start(t, "--brokers", addr, "--schema-registry", r.URL(), "--config", file(t, "topics: [{name: t, value.format: schema}]\n"+tenantSettings(issuer, "")))
 	caller := tenant(issuer, "a")
 	must(t, client(t, kgo.SeedBrokers(addr), kgo.DefaultProduceTopic("t")).ProduceSync(t.Context(), in(0, "a/slow", "\x00\x00\x00\x00\x09\x02")).FirstErr())
-	cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) }) // so that writes gather
-		return nil, nil, false
-	})
+	slowCommits(cluster)
 	answer := make(chan struct{})
 	r.Intercept(func(_ http.ResponseWriter, req *http.Request) bool {
 		if strings.Contains(req.URL.Path, "/ids/9") {

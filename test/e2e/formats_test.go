@@ -141,7 +141,6 @@ func TestASettingsBodyIsOneObjectOfTheRightShape(t *testing.T) {
 
 func TestARowOfDataIsNotTakenForTheHeader(t *testing.T) {
 	g, topic := start(t), newTopic(t, 1)
-	const asCSV = "Content-Type: text/csv"
 	g.do("POST", topic+"/records?key.column=1", "id,name\n1,Ann\n2,Bo\n", asCSV).problem(400, "invalid_record", `no column "1"`, `"id", "name"`)
 	g.do("POST", topic+"/stream?key.column=email", "E-mail;via\na@example.com;post\nb@example.com;email\nc@example.com;post\n", asCSV).problem(400, "invalid_record", `no column "email"`)
 	g.do("POST", topic+"/records?key.column=id", ",name,kind\n0,a,id\n1,b,y\n", asCSV).problem(400, "invalid_record", `no column "id"`)
@@ -152,7 +151,7 @@ func TestARowOfDataIsNotTakenForTheHeader(t *testing.T) {
 
 func TestCommonSlipsAreToldTheirMend(t *testing.T) {
 	g, topic := start(t), newTopic(t, 1)
-	g.do("POST", topic+"/records", "PK\x03\x04\x14\x00\x06\x00\n", "Content-Type: text/csv").problem(400, "invalid_text", "save it as CSV")
+	g.do("POST", topic+"/records", "PK\x03\x04\x14\x00\x06\x00\n", asCSV).problem(400, "invalid_text", "save it as CSV")
 	g.do("POST", topic+"/stream", "\x1f\x8b\x08\x08\n", asText).problem(400, "invalid_text", "Content-Encoding: gzip")
 	g.do("POST", topic+"/records?envelope=false&key.field=/id", `[{"id":1}]`, asJSON).problem(400, "invalid_record", "split=true")
 	g.do("POST", "/consumers/workers", "{}", v2("json")).problem(404, "route_not_found", "group=NAME")

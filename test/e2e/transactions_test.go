@@ -65,18 +65,24 @@ func atomicWrites(g *gw, n int) []*reply {
 	return replies
 }
 
+// slowCommits has writes gather for their transactions, and counts the ends of those.
+func slowCommits(cluster *kfake.Cluster) *atomic.Int32 {
+	commits := new(atomic.Int32)
+	cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		commits.Add(1)
+		cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) })
+		return nil, nil, false
+	})
+	return commits
+}
+
 func TestConcurrentTransactionsShareCommitsButNotFailures(t *testing.T) {
 	t.Parallel()
 	const writes = 100
 	for failure, status := range map[*kerr.Error]int{nil: 200, kerr.InvalidRecord: 502, kerr.NotEnoughReplicas: 504} {
 		cluster, addr := ownCluster(t)
 		g := start(t, "--brokers", addr, "--produce-timeout=6s")
-		var commits atomic.Int32
-		cluster.ControlKey(kmsg.EndTxn.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-			commits.Add(1)
-			cluster.SleepControl(func() { time.Sleep(10 * time.Millisecond) })
-			return nil, nil, false
-		})
+		commits := slowCommits(cluster)
 		if failure != nil {
 			cluster.Fault(kfake.Fault{Keys: onProduce, Partitions: []int32{1}, Err: failure, Count: -1})
 		}
