@@ -36,7 +36,9 @@ func (c *Cluster) askWrite(ctx context.Context, topic string) error {
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
 	req.AllowAutoTopicCreation, req.IncludeTopicAuthorizedOperations = false, true
-	resp, err := askAny(ctx, c, func(ctx context.Context) (*kmsg.MetadataResponse, error) { return new(*req).RequestWith(ctx, c.client) })
+	resp, err := askAny(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.MetadataResponse, error) {
+		return new(*req).RequestWith(ctx, broker)
+	})
 	switch {
 	case err != nil:
 		return err
@@ -57,14 +59,8 @@ func (c *Cluster) tryRead(ctx context.Context, b *Bounds) error {
 }
 
 func (c *Cluster) tryDescribeConfigs(ctx context.Context, topic string) error {
-	_, err := detach(ctx, c, func(ctx context.Context) (none struct{}, _ error) {
-		resources, err := c.admin.DescribeTopicConfigs(ctx, topic)
-		for _, resource := range resources {
-			err = cmp.Or(err, resource.Err)
-		}
-		return none, err
-	})
-	return err
+	described, err := c.describeConfigs(ctx, topic)
+	return cmp.Or(err, failed(described.ErrorCode))
 }
 
 // TryTransactions registers a transactional id, as a write would, and begins no

@@ -132,21 +132,37 @@ type topicSettings struct{ all, own map[string]string }
 // settings has none if the cluster does not tell them, or not to the gateway's
 // user, who may be allowed to write all the same.
 func (c *Cluster) settings(ctx context.Context, topic string) (topicSettings, error) {
-	return askAny(ctx, c, func(ctx context.Context) (topicSettings, error) {
-		resources, err := c.admin.DescribeTopicConfigs(ctx, topic)
-		settings := topicSettings{map[string]string{}, map[string]string{}}
-		for _, resource := range resources {
-			err = cmp.Or(err, resource.Err)
-			for _, setting := range resource.Configs {
-				settings.all[setting.Key] = setting.MaybeValue()
-				if setting.Source == kmsg.ConfigSourceDynamicTopicConfig && setting.Value != nil {
-					settings.own[setting.Key] = *setting.Value
-				}
+	described, err := c.describeConfigs(ctx, topic)
+	if err != nil || described.ErrorCode != 0 {
+		return topicSettings{}, err
+	}
+	settings := topicSettings{map[string]string{}, map[string]string{}}
+	for _, setting := range described.Configs {
+		if setting.Value != nil {
+			settings.all[setting.Name] = *setting.Value
+			if setting.Source == kmsg.ConfigSourceDynamicTopicConfig {
+				settings.own[setting.Name] = *setting.Value
 			}
 		}
-		if refusal, ok := errors.AsType[*kerr.Error](err); ok && !refusal.Retriable || isTooOld(err) {
-			return topicSettings{}, nil
+	}
+	return settings, nil
+}
+
+// describeConfigs leaves a refusal that lasts in the answer's error code.
+func (c *Cluster) describeConfigs(ctx context.Context, topic string) (kmsg.DescribeConfigsResponseResource, error) {
+	return askAny(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (described kmsg.DescribeConfigsResponseResource, _ error) {
+		req := kmsg.NewPtrDescribeConfigsRequest()
+		req.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
+		resp, err := req.RequestWith(ctx, broker)
+		if isTooOld(err) {
+			described.ErrorCode = kerr.UnsupportedVersion.Code
+			return described, nil
+		} else if err != nil || len(resp.Resources) == 0 {
+			return described, err
 		}
-		return settings, err
+		if err := kerr.ErrorForCode(resp.Resources[0].ErrorCode); kerr.IsRetriable(err) {
+			return described, err
+		}
+		return resp.Resources[0], nil
 	})
 }

@@ -30,9 +30,8 @@ import (
 const requestTimeout = 5 * time.Second
 
 const (
-	retryTimeout = requestTimeout / 2
-	// hedgeAfter is how long one broker has to answer what any could, before another is asked too.
-	hedgeAfter = 150 * time.Millisecond
+	retryTimeout   = requestTimeout / 2
+	metadataMinAge = 250 * time.Millisecond
 )
 
 // Config says how to reach a cluster.
@@ -78,7 +77,7 @@ func Open(config Config) (*Cluster, error) {
 		kgo.DisableClientMetrics(),
 		kgo.DialTimeout(requestTimeout),
 		// The defaults, 5 s each, would outlast a leader election many times over.
-		kgo.MetadataMinAge(250 * time.Millisecond),
+		kgo.MetadataMinAge(metadataMinAge),
 		kgo.RetryBackoffFn(backoff),
 	}, config.Options)
 	checked, err := kgo.NewClient(c.Options...)
@@ -90,9 +89,7 @@ func Open(config Config) (*Cluster, error) {
 	c.watchdog = &watchdog{cluster: c, dial: checked.OptValue(kgo.Dialer).(dialFunc), brokers: map[string]*watchedBroker{}}
 	c.Options = append(c.Options, kgo.Dialer(c.watchdog.dialUnlessSilent))
 	c.tasks.Go(c.watchdog.run)
-	// Retries end early, so that the cause is reported rather than a deadline.
-	// The first ones go to another broker, and so need no pause.
-	c.client = c.newClient(kgo.RetryTimeout(retryTimeout), kgo.RetryBackoffFn(func(tries int) time.Duration { return time.Duration(min(tries/3, 1)) * backoff(tries-2) }))
+	c.client = c.newClient(kgo.RetryTimeoutFn(retryTimeoutOf), kgo.RetryBackoffFn(briefBackoff))
 	c.admin = kadm.NewClient(c.client)
 	c.catalog = newCatalog(c)
 	c.producer = &producer{cluster: c, backlog: backlog{partitions: map[topicPartition]partitionBacklog{}, bytes: map[queue]int{}}}
@@ -103,6 +100,20 @@ func Open(config Config) (*Cluster, error) {
 
 func backoff(tries int) time.Duration {
 	return min(50*time.Millisecond<<min(max(tries, 0), 5), time.Second)
+}
+
+// briefBackoff leaves room for a dozen tries in a second or two, since each may draw the same bad broker.
+func briefBackoff(tries int) time.Duration {
+	return min(time.Duration(tries*tries)*2*time.Millisecond, time.Second)
+}
+
+// retryTimeoutOf ends retries early, so that the cause is reported rather than a deadline. Metadata has askAny.
+// But the client asks a single broker for a coordinator, and must still retry once the watchdog has found that one silent.
+func retryTimeoutOf(key int16) time.Duration {
+	if key == kmsg.Metadata.Int16() {
+		return retryTimeout
+	}
+	return requestTimeout * 9 / 10
 }
 
 // newClient returns a client with the options that Open has checked, and more.
@@ -160,36 +171,9 @@ func detach[T any](ctx context.Context, c *Cluster, call func(context.Context) (
 	}
 }
 
-// askAny is detach for a question that any broker can answer. It asks again while
-// none has, and the client takes the brokers in turn.
-func askAny[T any](ctx context.Context, c *Cluster, call func(context.Context) (T, error)) (T, error) {
-	type reply struct {
-		answer T
-		err    error
-	}
-	const most = 5
-	replies, asked := make(chan reply, most), 0
-	hedge := time.NewTimer(0)
-	defer hedge.Stop()
-	for {
-		select {
-		case <-hedge.C:
-			go func() {
-				answer, err := detach(ctx, c, call)
-				replies <- reply{answer, err}
-			}()
-			if asked++; asked < most {
-				hedge.Reset(time.Duration(asked) * hedgeAfter)
-			}
-		case r := <-replies:
-			return r.answer, r.err
-		}
-	}
-}
-
 // metadata describes the named topics, or all if names is nil.
 func (c *Cluster) metadata(ctx context.Context, names []string) (*kmsg.MetadataResponse, error) {
-	resp, err := askAny(ctx, c, func(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	resp, err := askAny(ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.MetadataResponse, error) {
 		req := kmsg.NewPtrMetadataRequest()
 		if names != nil {
 			req.Topics = make([]kmsg.MetadataRequestTopic, len(names))
@@ -197,7 +181,7 @@ func (c *Cluster) metadata(ctx context.Context, names []string) (*kmsg.MetadataR
 		for i := range names {
 			req.Topics[i].Topic = &names[i]
 		}
-		return req.RequestWith(ctx, c.client)
+		return req.RequestWith(ctx, broker)
 	})
 	if err == nil {
 		for id := range c.addresses.Range { // or one that has left the cluster would stay silent for ever
@@ -212,12 +196,19 @@ func (c *Cluster) metadata(ctx context.Context, names []string) (*kmsg.MetadataR
 	return resp, err
 }
 
-// request sends req to the broker that should have it. It is for what kadm
-// cannot say, or would answer from cached metadata.
-func request[R kmsg.Response](ctx context.Context, c *Cluster, req kmsg.Request) (R, error) {
-	resp, err := detach(ctx, c, func(ctx context.Context) (kmsg.Response, error) { return c.client.Request(ctx, req) })
+// request is for what kadm cannot say, or would answer from cached metadata.
+func request[R kmsg.Response](ctx context.Context, c *Cluster, to kmsg.Requestor, req kmsg.Request) (R, error) {
+	resp, err := detach(ctx, c, func(ctx context.Context) (kmsg.Response, error) { return to.Request(ctx, req) })
 	typed, _ := resp.(R)
 	return typed, err
+}
+
+// askLeader sends req straight to a partition's leader, with no other broker to ask who that is.
+func askLeader[R kmsg.Response](ctx context.Context, c *Cluster, leader int32, req kmsg.Request) (none R, _ error) {
+	if leader < 0 {
+		return none, explain(kerr.LeaderNotAvailable)
+	}
+	return request[R](ctx, c, c.client.Broker(int(leader)), req)
 }
 
 // failed is explain for the error code of a response.

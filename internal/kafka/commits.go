@@ -99,7 +99,7 @@ func (c *Cluster) commit(ctx context.Context, topic *Topic, member record.Member
 	req := kmsg.NewPtrOffsetCommitRequest()
 	req.Group, req.MemberID, req.Generation = member.Group, member.ID, member.Generation
 	req.Topics = []kmsg.OffsetCommitRequestTopic{commit}
-	resp, err := request[*kmsg.OffsetCommitResponse](ctx, c, req)
+	resp, err := request[*kmsg.OffsetCommitResponse](ctx, c, c.client, req)
 	if err != nil {
 		return err
 	}

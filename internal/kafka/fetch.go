@@ -174,7 +174,7 @@ func (f *Fetcher) decode(ctx context.Context, req *FetchRequest, reply *kmsg.Fet
 		return nil
 	}
 	first, last, compacted := readBatchHeaders(reply.RecordBatches, from.Offset, next)
-	if err := f.cluster.checkEpoch(ctx, topic, from, first); err != nil {
+	if err := f.cluster.checkEpoch(ctx, topic.Name, req.Leader, from, first); err != nil {
 		return err
 	}
 	chunk.Next.Offset, chunk.Next.Epoch, chunk.Compacted = next, last, compacted

@@ -257,7 +257,7 @@ func (p *LongPoll) decode(ctx context.Context, resp *kmsg.FetchResponse) []Polle
 	unshare(replies)
 	decompressor := &cappedDecompressor{Decompressor: p.fetcher.decompressor}
 	for _, i := range rand.Perm(len(chunks)) { // the cap may leave the last ones for the next poll
-		chunks[i].Err = p.fetcher.decode(ctx, &FetchRequest{Topic: chunks[i].Topic}, replies[i], decompressor, &chunks[i].Chunk)
+		chunks[i].Err = p.fetcher.decode(ctx, &FetchRequest{Topic: chunks[i].Topic, Leader: p.leader}, replies[i], decompressor, &chunks[i].Chunk)
 	}
 	return chunks
 }

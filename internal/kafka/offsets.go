@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
@@ -184,12 +183,7 @@ func (c *Cluster) listOffsets(ctx context.Context, topic *Topic, partitions []in
 		leaders.Go(func() error {
 			req := kmsg.NewPtrListOffsetsRequest()
 			req.IsolationLevel, req.Topics = isolation, []kmsg.ListOffsetsRequestTopic{{Topic: topic.Name, Partitions: asked}}
-			resp, err := detach(ctx, c, func(ctx context.Context) (*kmsg.ListOffsetsResponse, error) {
-				if leader < 0 {
-					return nil, kerr.LeaderNotAvailable
-				}
-				return req.RequestWith(ctx, c.client.Broker(int(leader)))
-			})
+			resp, err := askLeader[*kmsg.ListOffsetsResponse](ctx, c, leader, req)
 			if err != nil {
 				return err
 			}
@@ -236,23 +230,30 @@ func (c *Cluster) verify(ctx context.Context, b *Bounds, p record.Position) erro
 	if written := b.HighWatermarks[p.Partition]; p.Offset > max(written.Offset, b.Ends[p.Partition].Offset) {
 		return unlessDeposed(written.Epoch, p, gone(p, "that is beyond the end of the log"))
 	}
-	return c.checkEpoch(ctx, b.Topic, p, b.Topic.Partitions[p.Partition].Epoch)
+	return c.checkEpoch(ctx, b.Topic.Name, b.Topic.Leader(p.Partition), p, b.Topic.Partitions[p.Partition].Epoch)
 }
 
 // checkEpoch finds out whether the log was cut back below p on its way to a
 // later leader epoch (KIP-320).
-func (c *Cluster) checkEpoch(ctx context.Context, topic *Topic, p record.Position, later int32) error {
+func (c *Cluster) checkEpoch(ctx context.Context, topic string, leader int32, p record.Position, later int32) error {
 	if p.Epoch == record.NoEpoch || p.Epoch >= later {
 		return nil
 	}
-	ends, err := detach(ctx, c, func(ctx context.Context) (kadm.OffsetsForLeaderEpochs, error) {
-		ends, err := c.admin.OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{topic.Name: {p.Partition: p.Epoch}})
-		return ends, cmp.Or(err, ends[topic.Name][p.Partition].Err)
-	})
-	if end, found := ends[topic.Name][p.Partition]; found && end.EndOffset >= 0 && end.EndOffset < p.Offset {
+	asked := kmsg.NewOffsetForLeaderEpochRequestTopicPartition()
+	asked.Partition, asked.LeaderEpoch = p.Partition, p.Epoch
+	req := kmsg.NewPtrOffsetForLeaderEpochRequest()
+	req.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: topic, Partitions: []kmsg.OffsetForLeaderEpochRequestTopicPartition{asked}}}
+	resp, err := askLeader[*kmsg.OffsetForLeaderEpochResponse](ctx, c, leader, req)
+	if err != nil {
+		return err
+	} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return explain(kerr.LeaderNotAvailable)
+	}
+	end := resp.Topics[0].Partitions[0]
+	if end.ErrorCode == 0 && end.EndOffset >= 0 && end.EndOffset < p.Offset {
 		return gone(p, "the log was truncated below it after a change of leader")
 	}
-	return err
+	return failed(end.ErrorCode)
 }
 
 // unlessDeposed returns a leader's verdict on a position, unless a later leader

@@ -95,10 +95,14 @@ func (c *Cluster) connect(id *transactionalID, more ...kgo.Opt) error {
 }
 
 func (c *Cluster) hasSilentCoordinator(name string) bool {
-	found, err := askAny(c.ctx, c, func(ctx context.Context) (*kmsg.FindCoordinatorResponse, error) {
+	found, err := askAny(c.ctx, c, func(ctx context.Context, broker kmsg.Requestor) (*kmsg.FindCoordinatorResponse, error) {
 		req := kmsg.NewPtrFindCoordinatorRequest()
-		req.CoordinatorType, req.CoordinatorKey = 1, name
-		return req.RequestWith(ctx, c.client)
+		req.CoordinatorType, req.CoordinatorKey, req.CoordinatorKeys = 1, name, []string{name} // a list from version 4
+		resp, err := req.RequestWith(ctx, broker)
+		if err == nil && len(resp.Coordinators) > 0 {
+			resp.ErrorCode, resp.NodeID = resp.Coordinators[0].ErrorCode, resp.Coordinators[0].NodeID
+		}
+		return resp, err
 	})
 	return err == nil && found.ErrorCode == 0 && c.isSilent(found.NodeID)
 }
