@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { dialog, eventually, pageFor, press, see, seriousFindings } from "./browser.js";
+import { dialog, eventually, go, pageFor, press, see, seriousFindings } from "./browser.js";
 import { browser, gateway, visit } from "./suite.js";
 
 /** Checks the page as it stands: wide and light, then narrow and dark. */
@@ -20,7 +20,7 @@ async function audit(page) {
 test("no view has a serious finding or scrolls sideways", async (t) => {
   const page = await visit(t, "");
   const open = async (route, text) => {
-    await page.goto(`${gateway.url}/#/${route}`);
+    await go(page, route);
     await see(page.locator("main"), text);
   };
   await see(page, "No topics yet");

@@ -54,10 +54,29 @@ export async function eventually(read, expected, patienceMs = PATIENCE_MS) {
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
 export const see = (scope, text) => scope.getByText(text).first().waitFor();
 export const status = (page, state) => page.locator(`.status[data-state=${state}]`).waitFor();
-export const tab = (page, name) => page.getByRole("navigation", { name: "Topic" }).getByRole("link", { name }).click();
 export const dialog = (page, name) => page.getByRole("dialog", { name, exact: true });
 export const column = (page, name) => page.locator(`[role=cell].${name}`).allTextContents();
 export const counted = (page, name) => page.locator(`.counts dt:text-is("${name}") + dd`).textContent();
+
+/** A view stays until hashchange comes, which may be after `act` has ended. A test would then take it for the next one. */
+async function leaveView(page, act) {
+  await page.evaluate(() => {
+    window.hasLeft = false;
+    addEventListener("hashchange", () => Object.assign(window, { hasLeft: true }), { once: true });
+  });
+  await act();
+  await eventually(() => page.evaluate(() => window.hasLeft), true);
+}
+
+/** Goes to another route of the console, with no reload. */
+export const go = (page, route) => leaveView(page, () => page.goto(new URL(`#/${route}`, page.url()).href));
+
+/** Goes to another of a topic's tabs. */
+export async function tab(page, name) {
+  const link = page.getByRole("navigation", { name: "Topic" }).getByRole("link", { name });
+  await link.waitFor();
+  await leaveView(page, () => link.click());
+}
 
 /** The grid's rows, each as its key and its value. */
 export function rows(page) {

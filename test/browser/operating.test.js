@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { bash, column, dialog, eventually, press, rows, see, status, tab } from "./browser.js";
+import { bash, column, dialog, eventually, go, press, rows, see, status, tab } from "./browser.js";
 import { configured, gatewayFor, keyEntry, serverFor } from "./gateway.js";
 import { gateway, visit } from "./suite.js";
 
@@ -15,7 +15,7 @@ test("a topic under an operator's policy shows its steps, and a table to refresh
   const page = await visit(t, "topics/users/details", own);
   await see(page, "ignore, under 1 policy step");
   await see(page.getByRole("row", { name: "guard" }), "TombstoneHandler");
-  await page.getByRole("link", { name: "Table" }).click();
+  await tab(page, "Table");
   await status(page, "Snapshot");
   await own.write("users", [{ key: "bob", value: "2" }]);
   await press(page, "Refresh");
@@ -87,12 +87,12 @@ test("records with schemas are shown decoded, edited and deleted", async (t) => 
   await own.create("headed");
   const headers = [{ key: "__key_schema_id", value_base64: "AAAAAAE=" }];
   await own.request("POST", "headed/records?key.format=schema", { key: "h", value: "v", headers });
-  await page.goto(`${own.url}/#/topics/headed/table?key.format=schema`);
+  await go(page, "topics/headed/table?key.format=schema");
   for (const name of ['"h"', "Delete", "Write the tombstone"]) await press(page, name);
   await eventually(() => own.raw("headed", "%k %S %h").at(-1).split("=")[0], "\x02h -1 __key_schema_id");
 
   await own.create("plain", [{ key: "raw", value: "no schema" }]);
-  await page.goto(`${own.url}/#/topics/plain/stream?value.format=schema`);
+  await go(page, "topics/plain/stream?value.format=schema");
   await see(page, "undecoded");
   await press(page, "raw");
   const [{ value_error }] = await own.read("plain", "value.format=schema");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bash, choose, column, curlOffered, dialog, drop, eventually, press, rows, see, tab } from "./browser.js";
+import { bash, choose, column, curlOffered, dialog, drop, eventually, go, press, rows, see, tab } from "./browser.js";
 import { configured, gatewayFor } from "./gateway.js";
 import { gateway, visit } from "./suite.js";
 
@@ -85,7 +85,7 @@ test("a draft keeps its options through another view, a link and a reload", asyn
   await see(page, "Leader");
   await tab(page, "Produce");
   await eventually(() => rows(page), expected);
-  await page.goto(`${gateway.url}/#/topics/kept/produce?parse.key=true&key.separator=|&null.marker=NULL`);
+  await go(page, "topics/kept/produce?parse.key=true&key.separator=|&null.marker=NULL");
   await page.reload();
   await eventually(() => rows(page), expected);
 });
@@ -123,7 +123,7 @@ test("a draft starts from its topic's settings and can turn them off, and typed 
   for (const name of ["zoë", "Delete", "Write the tombstone"]) await press(page, name);
   await eventually(() => own.raw("legacy"), ["zoë=2:é", "zoë=-1:"]);
 
-  await page.goto(`${own.url}/#/topics/blobs/produce`);
+  await go(page, "topics/blobs/produce");
   await page.getByLabel("Key", { exact: true }).fill("k");
   await page.getByLabel("Records").fill("a\nb");
   await eventually(() => rows(page), [["k", "a␊b"]]);

@@ -1,6 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bash, column, counted, curlOffered, eventually, keysIn, press, rows, see, status, tab } from "./browser.js";
+import {
+  bash,
+  column,
+  counted,
+  curlOffered,
+  eventually,
+  go,
+  keysIn,
+  press,
+  rows,
+  see,
+  status,
+  tab,
+} from "./browser.js";
 import { gatewayFor, numbered } from "./gateway.js";
 import { proxyFor } from "./proxy.js";
 import { browser, gateway, visit } from "./suite.js";
@@ -66,9 +79,9 @@ test("offsets past 2^53 keep every digit", async (t) => {
       body: (await response.text()).replace(/offset":\d+/g, 'offset":9007199254740993'),
     });
   });
-  await page.goto(`${gateway.url}/#/topics/far/details`);
+  await go(page, "topics/far/details");
   await see(page, "9,007,199,254,740,993");
-  await page.getByRole("link", { name: "Stream" }).click();
+  await tab(page, "Stream");
   await eventually(() => column(page, "offset"), ["9007199254740993"]);
 });
 
@@ -78,13 +91,13 @@ test("markup in keys, values, headers and errors stays text", async (t) => {
   await gateway.create("markup", [{ key: markup, value: markup, headers: [{ key: markup, value: markup }] }]);
   const page = await visit(t, "");
   for (const tab of ["stream", "table"]) {
-    await page.goto(`${gateway.url}/#/topics/markup/${tab}`);
+    await go(page, `topics/markup/${tab}`);
     await page.locator(`.tabs [aria-current][href$=${tab}]`).waitFor();
     await press(page, shown);
     assert.deepEqual(await page.locator("dialog :is(pre, th, td)").allTextContents(), [markup, markup, shown, shown]);
     assert.equal(await page.locator(":is(main, dialog) :is(img, b)").count(), 0);
   }
-  await page.goto(`${gateway.url}/#/topics/markup/stream?from=<b>x</b>`);
+  await go(page, "topics/markup/stream?from=<b>x</b>");
   await see(page.getByRole("alert"), '“From” "<b>x</b>"');
 });
 
@@ -124,6 +137,19 @@ test("start, behaviour and filters are counted, shared by URL and offered as cur
   const command = await curlOffered(shared);
   await gateway.write("plans", [{ key: "later", value: { plan: "pro" } }]);
   assert.deepEqual(keysIn(bash(command)), ["a", "d"]);
+});
+
+test("a view that puts its state in the URL does not undo a move away from it", async (t) => {
+  await gateway.create("left");
+  const page = await visit(t, "topics/left/stream");
+  await status(page, "Live");
+  // The page hears of a new URL in a later task, and a view may come to an end of loading before that.
+  await page.evaluate(() => {
+    location.assign("#/topics/left/details");
+    document.querySelector("main form").dispatchEvent(new Event("change"));
+  });
+  assert.equal(await page.evaluate(() => location.hash), "#/topics/left/details");
+  await see(page, "Cleanup policy");
 });
 
 test("a shared URL keeps repeated keys, formats and an end", async (t) => {
@@ -203,7 +229,7 @@ test("events are read as the HTML standard has them, whatever a proxy adds", asy
     const events = (await response.text()).replaceAll('data: {"key"', 'data:{\rdata\ndata:"key"');
     await route.fulfill({ response, body: `\ufeff: keep-alive\n\nretry: 1\n\n${events}`.replaceAll("\n", "\r\n") });
   });
-  await page.goto(`${gateway.url}/#/topics/framed/stream?follow=false`);
+  await go(page, "topics/framed/stream?follow=false");
   await status(page, "Ended");
   assert.deepEqual(await column(page, "key"), ["k1", "k0"]);
 });

@@ -10,6 +10,7 @@ import {
   curlOffered,
   download,
   eventually,
+  go,
   keysIn,
   press,
   see,
@@ -125,13 +126,13 @@ test("the rows shown, or a whole result, are saved as a file that posts back exa
     ["odd", "rows", "4"],
     ["orders", "whole", "12,000"],
   ]) {
-    await page.goto(`${gateway.url}/#/topics/${topic}/search`);
+    await go(page, `topics/${topic}/search`);
     await status(page, "Done");
     await press(page, "Save");
     await page.getByLabel("Records to save").selectOption(scope);
     const name = await download(page, "Save the file", gateway.folder);
     assert.equal(keysIn(readFileSync(join(gateway.folder, name), "utf8")).length.toLocaleString("en"), count);
-    await page.goto(`${gateway.url}/#/topics/${topic}-copy/produce`);
+    await go(page, `topics/${topic}-copy/produce`);
     await choose(page, gateway.folder, name);
     await page.getByRole("button", { name: "Send and delete" }).click();
     await see(page, `Wrote ${count} records`);

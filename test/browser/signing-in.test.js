@@ -3,7 +3,7 @@ import { generateKeyPairSync, sign } from "node:crypto";
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { bash, column, curlOffered, eventually, press, see, seriousFindings, status, tab } from "./browser.js";
+import { bash, column, curlOffered, eventually, go, press, see, seriousFindings, status, tab } from "./browser.js";
 import { configured, gatewayFor, keyEntry, numbered, serverFor } from "./gateway.js";
 import { proxyFor, swallow } from "./proxy.js";
 import { visit } from "./suite.js";
@@ -70,7 +70,7 @@ test("when a token expires, its owner goes on with no gap, and nobody else gets 
   // A token of a second or two could expire before it is typed in, so it takes the place of one that was.
   const expireOnStream = async () => {
     await page.evaluate((brief) => sessionStorage.setItem("credential", brief), token("alice", 2));
-    await page.goto(`${own.url}/#/topics/users/stream`);
+    await go(page, "topics/users/stream");
     await see(page.getByRole("alert"), "expired");
   };
   await signIn(page, token("alice", 3600));

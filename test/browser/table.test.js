@@ -11,6 +11,7 @@ import {
   download,
   drop,
   eventually,
+  go,
   keysIn,
   press,
   rows,
@@ -136,7 +137,7 @@ test("a key that is alive in two partitions is deleted in one or in both", async
   const page = await visit(t, "topics/twins/table?partitions=0");
   for (const name of ["k", "Delete"]) await press(page, name);
   await see(dialog(page, "Delete this key?"), "latest value is in partition 2");
-  await page.goto(`${gateway.url}/#/topics/twins/table`);
+  await go(page, "topics/twins/table");
   await eventually(() => column(page, "partition"), ["0", "1", "2"]);
   await page.getByText("in 0").click();
   await press(page, "Edit");

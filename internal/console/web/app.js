@@ -25,14 +25,18 @@ async function show() {
   leave.abort();
   leave = new AbortController();
   const { signal } = leave;
-  const [path, ...query] = location.hash.slice(1).split("?");
+  let { hash } = location;
+  const [path, ...query] = hash.slice(1).split("?");
   const [, section = "", topic, tab] = path.split("/");
   /** @type {Visit} */
   const visit = {
     params: new URLSearchParams(query.join("?")),
     remember(params, asStep) {
       const url = `#${path}${searchOf(params)}`;
-      if (!signal.aborted && url !== location.hash) history[asStep ? "pushState" : "replaceState"](null, "", url);
+      // The URL changes before hashchange tells of it, and to write it then would bring the user back.
+      if (signal.aborted || location.hash !== hash || url === hash) return;
+      history[asStep ? "pushState" : "replaceState"](null, "", url);
+      hash = location.hash;
     },
     reload: show,
     signal,
