@@ -67,6 +67,13 @@ func (c *call) entityTags(name string) []string {
 	return tags
 }
 
+// hasVersion reports whether a read's If-None-Match names an entity tag. A header that is not valid names none.
+func (c *call) hasVersion(tag string) bool {
+	return c.r.Header["If-None-Match"] != nil && slices.ContainsFunc(parseEntityTags(c.headerList("If-None-Match")), func(known string) bool {
+		return known == "*" || strings.TrimPrefix(known, "W/") == tag
+	})
+}
+
 // condition reads If-Match and If-None-Match, as RFC 9110 has them. It is nil without either.
 func (c *call) condition() ingest.Condition {
 	if !hasCondition(c.r) {

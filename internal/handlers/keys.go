@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"nullgate/internal/codec"
@@ -108,7 +107,7 @@ func (c *call) replyValue(r table.Row) {
 	// The value is anybody's text. It must never run as a page of the console's origin.
 	header["X-Content-Type-Options"] = noSniff
 	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
-	if known := c.r.Header.Get("If-None-Match"); known == "*" || strings.Contains(known, tag) {
+	if c.hasVersion(tag) {
 		c.WriteHeader(http.StatusNotModified)
 		return
 	}
