@@ -142,18 +142,21 @@ func (r *reader) ndjson(ctx context.Context) error {
 
 // pages reads one page. Each has its cursor checked afresh, in the thick of a fault too.
 func (r *reader) pages(ctx context.Context) error {
-	var page strings.Builder
-	err := r.get(ctx, "/records?limit=20000&from="+r.cursor, http.Header{}, func(line string) error {
-		page.WriteString(line)
-		return nil
-	})
-	if !errors.Is(err, io.EOF) {
+	path := "/records?limit=20000&tombstones=pass&from=" + r.cursor
+	return r.exchange(ctx, "GET", r.anyGateway(r.random), path, http.Header{}, nil, func(status int, body io.Reader) error {
+		page, err := io.ReadAll(body)
+		if err != nil {
+			return err
+		} else if status != http.StatusOK {
+			return judge(status, string(page))
+		}
+		m, err := parse(string(page))
+		if err == nil {
+			r.take(m.Records...)
+			r.cursor = m.Cursor
+		}
 		return err
-	}
-	m, err := parse(page.String())
-	r.take(m.Records...)
-	r.cursor = m.Cursor
-	return err
+	})
 }
 
 // sse does as an EventSource: an event and its id count once its blank line has come.
