@@ -9,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"nullgate/internal/problem"
@@ -21,14 +20,10 @@ func TestALoneWriteWaitsOnlyForItsOwnPartitions(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer broker.Close()
+	t.Cleanup(broker.Close)
 	broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	stuck := broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Partitions: []int32{0}, Err: kerr.NotEnoughReplicas, Count: -1})
-	c, err := Open(Config{Options: []kgo.Opt{kgo.SeedBrokers(broker.ListenAddrs()...)}, ProduceTimeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer c.Close()
+	c := openOn(t, broker)
 	topic, err := c.Topic(t.Context(), "log")
 	if err := cmp.Or(err, broker.MoveTopicPartition("log", 0, 0), broker.MoveTopicPartition("log", 1, 1)); err != nil {
 		t.Fatal(err)

@@ -64,11 +64,7 @@ func openBeside(t *testing.T, link *badLink) (*kfake.Cluster, *Cluster, *Topic) 
 	}
 	t.Cleanup(brokers.Close)
 	link.addr = brokers.ListenAddrs()[badBroker]
-	cluster, err := Open(Config{Options: []kgo.Opt{kgo.SeedBrokers(brokers.ListenAddrs()...), kgo.Dialer(link.dial)}, ProduceTimeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
+	cluster := openOn(t, brokers, kgo.Dialer(link.dial))
 	err = errors.Join(brokers.MoveTopicPartition("log", 0, 1), brokers.MoveTopicPartition("log", 0, 0))
 	for range 20 {
 		err = errors.Join(err, cluster.Ping())

@@ -16,10 +16,16 @@ func openFake(t *testing.T) (*kfake.Cluster, *Cluster) {
 		t.Fatal(err)
 	}
 	t.Cleanup(broker.Close)
-	cluster, err := Open(Config{Options: []kgo.Opt{kgo.SeedBrokers(broker.ListenAddrs()...)}, ProduceTimeout: time.Minute})
+	return broker, openOn(t, broker)
+}
+
+// openOn returns a Cluster that is closed when the test ends.
+func openOn(t *testing.T, brokers *kfake.Cluster, options ...kgo.Opt) *Cluster {
+	t.Helper()
+	cluster, err := Open(Config{Options: append(options, kgo.SeedBrokers(brokers.ListenAddrs()...)), ProduceTimeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
-	return broker, cluster
+	return cluster
 }

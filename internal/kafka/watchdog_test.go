@@ -73,13 +73,9 @@ func TestAConnectionThatTheWatchdogClosesIsNoLongerCounted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer broker.Close()
+	t.Cleanup(broker.Close)
 	m := metrics.New("test")
-	cluster, err := Open(Config{Options: []kgo.Opt{kgo.SeedBrokers(broker.ListenAddrs()...), kgo.WithHooks(m.Kafka)}, ProduceTimeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer cluster.Close()
+	cluster := openOn(t, broker, kgo.WithHooks(m.Kafka))
 	cluster.cancel() // the test stands in for the watchdog, whose probes would count too
 	want := func(when, count string) {
 		t.Helper()
